@@ -1,16 +1,19 @@
 """An upgrade moves no stored grade, and a regrade holds any that would fall.
 
 See make_small_term.py. The recorded releases took a tuple for a list, and this one does not.
-Their gradebooks have versions 1, 2 and 3.
+Their gradebooks have versions 1, 2 and 3. The release that wrote version 4 grades as this one does.
 """
 
 import csv
 import zipfile
+from datetime import datetime
 
 import pytest
 
 from promises.make_fixture import HERE
 from promises.test_promises import guesskit, read
+from web.server.school import School
+from web.server.term import frozen_at
 
 pytestmark = pytest.mark.slow
 
@@ -87,3 +90,22 @@ def test_an_edit_before_the_regrade_still_outdates_the_stored_scores(term):
     with (term / "course/assignments/lists/checks.py").open("a", encoding="utf-8") as checks:
         checks.write("# An edit.\n")
     guesskit(*EXPORT, cwd=term, status=2)
+
+
+@pytest.mark.parametrize("term", ["ff59533"], indirect=True)
+def test_a_gradebook_of_version_4_keeps_its_grades_and_can_be_served(term):
+    stored = STORED | {"tuple": 6, "tuple_too": 6}
+    old = (term / "results/gradebook.sqlite").read_bytes()
+    assert uploaded(term) == stored
+    assert (term / "results/gradebook.v4.sqlite").read_bytes()[100:] == old[100:]
+
+    (term / "results").rename(term / "out")
+    school = School(term, "username\nwrong\n", course=term / "course")
+    with frozen_at(datetime(2026, 9, 25, 12)):
+        school.students["wrong"].hand_in(
+            {"lists.py": (term / "course/reference_solution/lists.py").read_text()}
+        )
+    school.close()
+    guesskit("regrade", "out", "--no-repairs", *COURSE, cwd=term)
+    after = {s["student"]: s for s in read(term / "out/results.json")["submissions"]}
+    assert {student: own["score"] for student, own in after.items()} == stored | {"wrong": 9}

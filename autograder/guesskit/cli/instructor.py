@@ -216,6 +216,9 @@ def adjust(
     team: Annotated[bool, flag("--team", "Change it for everyone who shares the work.")] = False,
     withdraw: Annotated[bool, flag("--withdraw", "Keep the work, but do not count it.")] = False,
     excuse: Annotated[bool, flag("--excuse", "Leave the stage out of their total.")] = False,
+    extra_attempts: Annotated[
+        int | None, option("N", "Let them hand in this many times beyond the limit.", min=0)
+    ] = None,
     undo: Annotated[bool, flag("--undo", "Undo this student's manual changes.")] = False,
     by: ByOption = None,
     why: WhyOption = "",
@@ -239,6 +242,7 @@ def adjust(
         withdraw=withdraw,
         give_to=tuple(give_to or ()),
         excuse=excuse,
+        extra_attempts=extra_attempts,
     )
     if (sheet or nobody_late) and (student or adjustment.options or (sheet and nobody_late)):
         name = "--from" if sheet else "--nobody-late"

@@ -36,6 +36,7 @@ class Adjustment:
     withdraw: bool = False
     give_to: tuple[str, ...] = ()
     excuse: bool = False
+    extra_attempts: int | None = None  # beyond the limit of the course server
 
     @property
     def options(self) -> set[str]:
@@ -64,10 +65,12 @@ def validate_adjustment(adjustment: Adjustment) -> None:
     if not asked:
         raise GuesskitError(
             "Give --score, --comment, --late-days, --accept, --attempt, --excuse, --give-to, "
-            "--withdraw or --undo."
+            "--withdraw, --extra-attempts or --undo."
         )
     if adjustment.undo and asked != {"undo"}:
         raise GuesskitError("--undo goes with --stage or --exercise only.")
+    if "extra_attempts" in asked and adjustment.options - {"stage", "extra_attempts"}:
+        raise GuesskitError("--extra-attempts goes with --stage only.")
     if adjustment.excuse and adjustment.exercise:
         raise GuesskitError("--excuse is for a whole stage. Give the exercise a --score instead.")
     rest = adjustment.options - {"stage", "attempt"}
@@ -95,6 +98,8 @@ class Adjuster:
         if adjustment.options == {"undo"}:
             return undo_decisions(self.earlier)
         stages = self._stages_meant(adjustment)
+        if adjustment.extra_attempts is not None:
+            return self._grant_attempts(stages[0], adjustment.extra_attempts)
         if adjustment.late_days is None:
             return self._for_parts(stages, adjustment, receivers)
         decisions, rest = [], replace(adjustment, late_days=None)
@@ -110,6 +115,14 @@ class Adjuster:
             # The deadline is stored, so that the score can be held for review if it changes later.
             details["due"] = deadline.due.isoformat()
         return decisions + [self.about(part, "late_days", details) for part in parts]
+
+    def _grant_attempts(self, stage: str, count: int) -> list[Decision]:
+        """Return the decisions that raise this person's limit for a stage's assignment."""
+        course = self._course
+        if not course.attempts_for(assignment := course.assignment(stage)).limit:
+            raise GuesskitError(f"`{assignment.name}` has no limit on attempts in course.yaml.")
+        parts = course.graded_parts(assignment)
+        return [Decision(self._row(p), p, "extra_attempts", {"count": count}) for p in parts]
 
     def _for_parts(
         self, parts: list[str], adjustment: Adjustment, receivers: list[Person]
@@ -295,7 +308,8 @@ class Adjuster:
         details = {"contents": contents, "hand_ins": sorted(hand_ins), "files": files}
         move = Decision(self._row(stage), stage, "move", details)
         others = [person for person in receivers if person.key != self._person.key]
-        marks = {key: d for key, d in own.items() if d.kind not in ("move", "excuse")}
+        personal = "move", "excuse", "extra_attempts"
+        marks = {key: d for key, d in own.items() if d.kind not in personal}
         marks = marks if len(chosen) == len(list_attempts(self._submissions_for(stage))) else {}
         decisions = []
         for person in others:

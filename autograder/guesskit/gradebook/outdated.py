@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 
@@ -11,13 +12,17 @@ from guesskit._util.errors import GuesskitError
 from guesskit.course.locate import COURSE_FILE, DEFAULT_COURSE, bundled_folder, nearest_course
 from guesskit.course.model import Course
 from guesskit.gradebook.fingerprint import matches_course
-from guesskit.gradebook.scoring.reported import compare_scores
+from guesskit.gradebook.scoring.reported import ScoreChange, compare_scores
 from guesskit.gradebook.scoring.scores import Scorer, StudentScores
 from guesskit.gradebook.storage.database import as_json
 from guesskit.gradebook.storage.records import downloaded_stages, rows_of
 from guesskit.gradebook.storage.store import Gradebook
 
 _CHANGED = "The checks, rules or points of `{}` have changed since it was graded."
+_WAITING = (
+    "A hand-in for `{}` has not been graded yet. If the course server has just received it, try "
+    "again in a moment."
+)
 _MOVED = (
     "The deadlines, the late policy, the rule for attempts or guesskit itself has changed since "
     "the last run, and that moves a final score."
@@ -67,11 +72,26 @@ def penalties_are_outdated(course: Course, book: Gradebook) -> bool:
         return False
     people = book.people()
     scorer = Scorer(course, book.records(), people, book.blobs)
-    if compare_scores(book, map(scorer.score, people))[1]:
+    if _moved_scores(book, list(map(scorer.score, people))):
         return True
     with suppress(sqlite3.OperationalError):  # This only saves time, so read-only is fine.
         book.set_meta("deadlines", current)
     return False
+
+
+def _moved_scores(book: Gradebook, students: Collection[StudentScores]) -> list[ScoreChange]:
+    """Return the changes to final scores, but for those that follow a hand-in on the server."""
+
+    def follows_hand_in(change: ScoreChange) -> bool:
+        sent = book.receipts.of(change.person.rows) if change.old.at else []
+        since = [
+            r for r in sent if datetime.fromisoformat(r.at) >= datetime.fromisoformat(change.old.at)
+        ]
+        entries = book.entries([receipt.manifest for receipt in since]).values()
+        return any(entry.stage == change.old.stage for own in entries for entry in own)
+
+    _, changes = compare_scores(book, students, rows_of(one.person for one in students))
+    return [change for change in changes if not follows_hand_in(change)]
 
 
 def remember_scores_under_marks(course: Course, book: Gradebook) -> None:
@@ -116,6 +136,8 @@ def refuse_outdated(
         raise GuesskitError(f"{_CHANGED.format(stage)} {again}")
     for score in (score for one in students for score in one.stages if score.stage in stages):
         if any(doubt.code == "not_run" for doubt in score.result.doubts):
+            if score.is_from_server:
+                raise GuesskitError(f"{_WAITING.format(score.stage)} {again}")
             raise GuesskitError(f"The grading of `{score.stage}` did not finish. {again}")
     if penalties_are_outdated(course, book):
         raise GuesskitError(f"{_MOVED} {again}")
@@ -130,7 +152,7 @@ def find_outdated(
     """
     found, is_current = {}, cache(lambda name, old: matches_course(old, course, course.stage(name)))
     if book.meta("deadlines") not in (None, deadlines_digest(course)):
-        _, changes = compare_scores(book, students, rows_of(one.person for one in students))
+        changes = _moved_scores(book, students)
         found = {change.person.key: _MOVED for change in changes if change.new.stage in stages}
     for student in students:
         for score in (score for score in student.stages if score.stage in stages):

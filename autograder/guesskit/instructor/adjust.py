@@ -35,7 +35,8 @@ from guesskit.reports.terminal.history import change_lines
 from guesskit.reports.totals import assignment_grades
 from guesskit.sandbox.guards import require_containment
 
-_TEAM_MARKS = ("score", "comment", "late_days", "accept")  # A team usually gets these together.
+# A team usually gets these together.
+_TEAM_MARKS = ("score", "comment", "late_days", "accept", "extra_attempts")
 
 
 @dataclass
@@ -101,6 +102,7 @@ class DecisionRecorder:
         teams = {team for person in about for team in person.team_names.items()}
         members = (person for person in self.people if teams & person.team_names.items())
         rows = rows_of([*about, *members])
+        rows.update(row for receipt in self.book.receipts.of(rows) for row in receipt.rows)
         moves = (d for d in self.book.decisions().values() if d.kind == "move" and d.to)
         rows.update(row for move in moves for row in (move.row, move.to) if row)
         near = [person for person in self.people if not rows.isdisjoint(person.all_rows)]

@@ -16,7 +16,9 @@ from guesskit._util.errors import GuesskitError
 from guesskit._util.words import count_of, join_names
 from guesskit.course.model import Course
 from guesskit.gradebook.adjustments import SavedChange, undo_decisions
+from guesskit.gradebook.outdated import deadlines_digest, penalties_are_outdated
 from guesskit.gradebook.scoring.decisions import closing_decisions
+from guesskit.gradebook.scoring.reported import record_scores
 from guesskit.gradebook.scoring.scores import Scorer, StudentScores
 from guesskit.gradebook.storage.records import THE_CLASS, Decision
 from guesskit.instructor.folder import graded_assignments
@@ -81,7 +83,24 @@ def close(recorder: "DecisionRecorder", names: Sequence[str]) -> SavedChange:
         closed = {d.stage for d in closing_decisions(recorder.book.decisions([])).values()}
         return [Decision(THE_CLASS, stage, "close") for stage in wanted if stage not in closed]
 
-    return recorder.decide_for_the_class(make)
+    change = recorder.decide_for_the_class(make)
+    _record_released_scores(recorder, wanted)
+    return change
+
+
+def _record_released_scores(recorder: "DecisionRecorder", stages: Collection[str]) -> None:
+    """Record the scores that the course server now shows, as a run of the grader records its own.
+
+    If a later edit of course.yaml moves one of them, it then waits for a `regrade`, which lists it.
+    """
+    course, book, people = recorder.course, recorder.book, recorder.people
+    if not book.receipts.version() or penalties_are_outdated(course, book):
+        return
+    with book.writing():
+        scorer = Scorer(course, book.records(), people, book.blobs)
+        if scorer.due_stages.on_server.intersection(stages):
+            record_scores(book, map(scorer.score, people))
+            book.set_meta("deadlines", deadlines_digest(course))
 
 
 def reopen(recorder: "DecisionRecorder", names: Sequence[str]) -> SavedChange:

@@ -66,6 +66,7 @@ class _Recipient:
     views: list[StageFeedback]
     attempts: list[Attempt]  # those that they sent themselves
     is_held: bool
+    is_on_server: bool
 
 
 def export_feedback(
@@ -153,7 +154,8 @@ class _ZipWriter:
                 scores, views = [score for score, _ in parts], [view for _, view in parts]
                 attempts = [s.attempt for s in scores if s.attempt and self._is_own(s.attempt)]
                 entry = self._entry(person, scores[0].stage, attempts, has_teams)
-                entries[entry or ""].append(_Recipient(person, views, attempts, bool(why_held)))
+                facts = bool(why_held), any(score.is_from_server for score in scores)
+                entries[entry or ""].append(_Recipient(person, views, attempts, *facts))
         return entries
 
     def _is_reopened(self, person: Person) -> bool:
@@ -195,7 +197,8 @@ class _ZipWriter:
             page = feedback_path(member.person.key)
             self._zip.pages[PurePosixPath(page).name] = feedback_page(self._report, member.views)
             is_pulled = not entry and any(one.submission.is_pulled for one in member.attempts)
-            reason = format_note("was_pulled" if is_pulled else why, file=page)
+            code = "on_server" if not entry and member.is_on_server else why
+            reason = format_note("was_pulled" if is_pulled else code, file=page)
             self._zip.by_hand.append(f"{member.person.label}: {reason}")
         return None
 
@@ -274,7 +277,9 @@ def _usual_source(course: Course, students: list[StudentScores], stage: str) -> 
     """Return the download that most of the work for a stage's assignment came in."""
     parts = course.handed_in_with(stage)
     scores = (score for student in students for score in student.stages if score.stage in parts)
-    sources = Counter(_source(course, s.attempt.submission) for s in scores if s.attempt)
+    sent = [score.attempt.submission for score in scores if score.attempt]
+    sent = [one for one in sent if not one.is_server] or sent  # The server shows its own feedback.
+    sources = Counter(_source(course, one) for one in sent)
     return max(sources, key=sources.__getitem__, default=("", parts[-1]))
 
 

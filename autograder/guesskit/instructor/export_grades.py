@@ -20,6 +20,8 @@ from guesskit.gradebook.outdated import recorded_course, refuse_outdated, refuse
 from guesskit.gradebook.people.linking import UPLOAD, identify_people
 from guesskit.gradebook.people.roster import Roster, read_roster, roster_listing
 from guesskit.gradebook.scoring import term_total
+from guesskit.gradebook.scoring.deadlines import Deadlines, is_same_minute
+from guesskit.gradebook.scoring.due_stages import DueStages
 from guesskit.gradebook.scoring.reported import reported_scores
 from guesskit.gradebook.scoring.scores import Scorer, StudentScores
 from guesskit.gradebook.scoring.term_total import Grade, Grades, TotalFormula
@@ -82,6 +84,7 @@ def export_grades(
             grades = _reported_grades(book, people)
             formula = _with_known_points(TotalFormula({}), grades, stages)
         notes = [] if course else [_UNCHECKED]
+        notes += _unreleased_notes(course, records, formula) if course else []
         if course and total:
             formula = formula if is_term else term_total.term_formula(course, formula, True)
             notes.append(explain_formula(course, formula))
@@ -121,6 +124,12 @@ def export_grades(
     return out, filled
 
 
+def _unreleased_notes(course: Course, records: Records, formula: TotalFormula) -> list[str]:
+    unreleased = DueStages(Deadlines(course, []), records).unreleased.intersection(formula.points)
+    names = (one.name for one in course.assignments if unreleased.intersection(one.stages))
+    return [] if formula.is_term else [format_note("not_released", name=name) for name in names]
+
+
 def _store_deadlines(book: Gradebook, roster: Roster, parts: list[str]) -> None:
     """Save in the gradebook the deadlines and extensions that the LMS's file shows.
 
@@ -149,7 +158,8 @@ def grades_to_export(
     """
     scorer = Scorer(course, records, people, book.blobs)
     students = [scorer.score(person) for person in people]
-    refuse_outdated(course, book, students, stages)
+    # A hand-in may reach the course server at any moment. It holds only its own student's grade.
+    refuse_outdated(course, book, list(map(_without_new_work, students)), stages)
     grades = current_grades(scorer, students, stages)
     if total:
         so_far = term_total.assigned_stages(course, records.downloads.values(), grades)
@@ -157,6 +167,16 @@ def grades_to_export(
         stages = so_far or stages
     formula = formula_for(course, grades, stages)
     return grades, term_total.term_formula(course, formula) if total else formula
+
+
+def _without_new_work(student: StudentScores) -> StudentScores:
+    """Leave out the scores that are held because the course server has yet to grade their work."""
+    stages = [
+        score
+        for score in student.stages
+        if not (score.is_from_server and any(d.code == "not_run" for d in score.result.doubts))
+    ]
+    return replace(student, stages=stages)
 
 
 def formula_for(course: Course, grades: Grades, stages: list[str]) -> TotalFormula:
@@ -342,14 +362,14 @@ def current_grades(scorer: Scorer, students: list[StudentScores], stages: list[s
     course, records, grades = scorer.course, scorer.records, dict(grades_of(students))
     upload = records.listings.get(UPLOAD)
     parts = course.handed_in_with(upload.assignment or "") if upload else []
-    has_news = _with_news(scorer, students, parts) if set(parts) & set(stages) else set()
+    has_news = _with_news(scorer, students, parts) if set(parts) & set(stages) else {}
     for student in students:
         own = grades[student.person.key]
         if _assignment_parts(course, stages):
             lines = tuple(_comment(course, student, stages))
             own = [replace(grade, feedback=lines) for grade in own]
-        if student.person.key in has_news:
-            own = [replace(g, why_held=format_note("news")) if g.stage in parts else g for g in own]
+        if why := has_news.get(student.person.key):
+            own = [replace(g, why_held=format_note(why)) if g.stage in parts else g for g in own]
         grades[student.person.key] = own
     return grades
 
@@ -364,25 +384,40 @@ def _comment(course: Course, student: StudentScores, stages: list[str]) -> Itera
             yield from summary_lines(title, score.for_student(), is_part=bool(grade))
 
 
-def _with_news(scorer: Scorer, students: list[StudentScores], parts: list[str]) -> set[str]:
-    """Return those for whom the LMS's file has a newer hand-in, or a new deadline for late work."""
+def _with_news(scorer: Scorer, students: list[StudentScores], parts: list[str]) -> dict[str, str]:
+    """Return those for whom the LMS's file has a newer hand-in, or a new deadline for late work.
+
+    Each of them has the code of the note that says so.
+    """
     statuses = [(one, *pair) for one in students if (pair := _statuses(scorer, one, parts))]
     shift = _change_of_zone([(fresh, known[-1]) for _, fresh, known in statuses if known])
 
     def unshifted(text: str | None) -> datetime | str | None:
         return moment - shift if (moment := read_time(text or "")) else text
 
-    found = set()
+    found = {}
     for student, fresh, known in statuses:
+        late = [s for s in student.stages if s.stage in parts and s.result.late_days]
         handed_in = datetime.fromisoformat(fresh.submitted) - shift if fresh.submitted else None
         last = max((old.submitted or "" for old in known), default=None)
         if handed_in and last is not None and handed_in.isoformat() > last:
-            found.add(student.person.key)
-        elif any(score.result.late_days for score in student.stages if score.stage in parts):
+            found[student.person.key] = "news"
+        elif late and all(score.is_from_server for score in late):
+            if _gives_more_time(scorer, student.person, late[0].stage, fresh):
+                found[student.person.key] = "lms_extension"
+        elif late:
             old = {read_time(text) or text for one in known for text in (one.extended, one.due)}
             if {unshifted(text) for text in (fresh.extended, fresh.due) if text} - old:
-                found.add(student.person.key)
+                found[student.person.key] = "news"
     return found
+
+
+def _gives_more_time(scorer: Scorer, person: Person, stage: str, status: RosterStatus) -> bool:
+    """Return whether the LMS's deadline for a student is later than ours, or cannot be read."""
+    ours, theirs = scorer.deadlines_of(person)[stage].due, scorer.deadlines.lms_deadline(status)
+    if not (ours and theirs):
+        return bool(status.extended or status.due)
+    return theirs > ours and not is_same_minute(ours, theirs)
 
 
 def _statuses(

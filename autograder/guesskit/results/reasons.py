@@ -82,6 +82,10 @@ REASONS = {
     "unclear_import": "It imports {files}, and nothing shows which of the student's copies is "
     "meant.",
     "copies_differ": "Copies differ, and nothing shows which is the latest: {copies}.",
+    "may_be_better": "The best attempt counts, and a person might give more to attempt {attempts} "
+    "than this one has. Choose with `adjust --attempt`, or accept this one.",
+    "part_may_be_better": "The best attempt counts, and this one lacks {stages}, to which a person "
+    "might give more. Choose that part with `adjust --attempt`, or accept this attempt.",
     "too_many_copies": "There are {count} differing copies; {graded} were graded.",
     "later_attempt": "A later attempt, {file}, could not be graded. {cause}",
     "later_unread": "A file from a later download could not be graded.",
@@ -145,6 +149,7 @@ LATENESS |= {"worksheet_differs", "deadline_moved"}
 
 _NOTES = {
     "earlier": "The latest attempt counts. Earlier: {files}.",
+    "best": "The best attempt counts, after any late penalty.",
     "chosen": "Your instructor chose this attempt.",
     "no_better": "Also handed in, and no better: {files}.",
     "set_aside": REASONS["unread"],
@@ -167,6 +172,7 @@ _NOTES = {
     "not_due": "`{stage}` is not due for this student until {due}.",
     "nothing_due": "Nothing is due for this student yet.",
     "unfetched": "No download of `{stage}` has been graded yet.",
+    "nobody_has_work": "Nobody has work for `{stage}` yet, on the course server or in a download.",
     "unreleased": "There is no work for `{stage}` on the course server. That counts 0 once you "
     "release its grades.",
     "fetched_early": "`{stage}` was last downloaded before this student's deadline. Download and "
@@ -177,8 +183,14 @@ _NOTES = {
     "there.",
     "news": "This file shows a later hand-in, or a later deadline. Download the work again, and "
     "grade it with this file as --roster.",
+    "lms_extension": "It is late, but this file gives the student a later deadline. Put that under "
+    "`extensions` in course.yaml.",
+    "not_released": "Students can still hand in `{name}` on the course server, and these grades "
+    "include its hidden checks. Release it with `guesskit close` before you upload them.",
     "other_roster": "No id in {file} is in this download. Is it another assignment's?",
     "no_place": "The download has no graded file of theirs to attach it to. Their page is {file}.",
+    "on_server": "They handed in on the course server, which shows their feedback after the "
+    "release. Their page is {file}.",
     "was_pulled": "Their work was pulled, so `guesskit push` sends its feedback. Their page is "
     "{file}.",
     "no_type": "Their type of file cannot hold feedback. Their page is {file}.",
@@ -197,6 +209,7 @@ _LISTS: dict[str, Callable[[Any], str]] = {
     "names": partial(join_names, code=True),
     "stages": partial(join_names, code=True),
     "files": partial(join_names, limit=5),
+    "attempts": lambda numbers: join_names(list(map(str, numbers)), "or", limit=5),
     "people": lambda people: join_names(people, "or", limit=5),
     "copies": lambda copies: ", ".join(f"{f} scores {s:g} (attempt {n})" for n, f, s in copies),
     "settings": lambda settings: ", and ".join(

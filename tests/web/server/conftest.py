@@ -1,6 +1,7 @@
 import pytest
 
 from web.server.school import School
+from web.server.term import graded_once, open_term  # noqa: F401
 
 
 @pytest.fixture(scope="session")

@@ -236,8 +236,20 @@ def roster_listing(roster: Roster, assignment: str | None) -> Listing:
     )
 
 
+def _as_newest_version(book: Gradebook, listing: Listing) -> Listing:
+    """Return a listing that is the newest for its file, even if the file was changed back."""
+    versions = [
+        one for one in book.listings().values() if replace(one, digest=listing.digest) == listing
+    ]
+    if versions and versions[-1].digest.startswith(listing.digest):
+        return versions[-1]
+    is_repeated = listing in versions
+    return replace(listing, digest=f"{listing.digest} {len(versions)}") if is_repeated else listing
+
+
 def put_roster(book: Gradebook, roster: Roster, assignment: str | None) -> int:
     """Store a roster's listing and rows, and return the listing's number."""
-    number = book.put_listing(roster_listing(roster, assignment))
+    listing = roster_listing(roster, assignment)
+    number = book.put_listing(listing if assignment else _as_newest_version(book, listing))
     book.put_rows(number, ((member.student, member.status) for member in roster.members))
     return number

@@ -30,6 +30,7 @@ class Deadline:
     is_unknown: bool = False  # The LMS may have an override that could not be read.
     lms_deducts: bool = False  # The LMS takes points off for lateness itself.
     is_pulled: bool = False  # `in_lms` came from a pull, so its time zone is known.
+    grace: timedelta = timedelta()  # Work is on time for this much longer.
 
     @property
     def latest(self) -> datetime | None:
@@ -38,7 +39,7 @@ class Deadline:
 
     def is_extended_past(self, moment: datetime) -> bool:
         """Return whether the student has an extension that is still running at that moment."""
-        return bool(self.is_extended and self.latest and self.latest > moment)
+        return bool(self.is_extended and self.latest and self.latest >= moment - self.grace)
 
     @property
     def may_be_later(self) -> bool:
@@ -128,7 +129,7 @@ class Deadlines:
         is_unknown = has_no_deadline or any(s.due_unknown for s in statuses)
         deducts = any(s.lms_deducts for s in statuses)
         facts = is_extended, differs, unclear, is_unknown, deducts, status.pulled
-        return Deadline(due, in_lms, *facts)
+        return Deadline(due, in_lms, *facts, timedelta(minutes=self.policy.grace_minutes))
 
     def lms_deadline(self, status: RosterStatus) -> datetime | None:
         """Return the deadline that a roster gives for a student, with any extension."""
@@ -160,8 +161,11 @@ class Deadlines:
             return None
 
     def days_late(self, submitted: datetime, due: datetime) -> int | None:
-        """Return how many days late work is, or None if the zone of its time is unknown."""
-        moment = self.in_utc(submitted)
+        """Return how many days late work is, or None if the zone of its time is unknown.
+
+        Only whole seconds count. The course server uses a fraction to put hand-ins in order.
+        """
+        moment = self.in_utc(submitted.replace(microsecond=0))
         return self.days_in((moment - due).total_seconds()) if moment else None
 
     def days_in(self, seconds_late: float) -> int:

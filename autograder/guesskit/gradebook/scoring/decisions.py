@@ -39,7 +39,8 @@ def closing_decisions(decisions: dict[int, Decision]) -> dict[int, Decision]:
 
 def find_superseded(new: Decision, earlier: list[Decision]) -> Decision | None:
     """Return the earlier decision that a new one takes the place of."""
-    if new.kind not in ("score", "comment", "late_days", "attempt", "item", "similarity"):
+    kinds = "score", "comment", "late_days", "attempt", "extra_attempts", "item", "similarity"
+    if new.kind not in kinds:
         return None
     return next((old for old in reversed(earlier) if _subject(old) == _subject(new)), None)
 
@@ -92,6 +93,7 @@ class StageDecisions:
     late_days: Decision | None = None
     attempt: Decision | None = None
     excused: bool = False
+    extra_attempts: int = 0
     accepts: list[Decision] = field(default_factory=list)
     moves: list[Decision] = field(default_factory=list)
     items: dict[str, Decision] = field(default_factory=dict)  # the applied rubric items, by id
@@ -118,6 +120,8 @@ class StageDecisions:
                 self.late_days = decision
             case "attempt":
                 self.attempt = decision
+            case "extra_attempts":
+                self.extra_attempts = details["count"]
             case "excuse":
                 self.excused = True
             case "accept":

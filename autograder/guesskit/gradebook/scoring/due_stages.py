@@ -26,7 +26,7 @@ class DueStages:
 
     def __init__(self, deadlines: Deadlines, records: Records) -> None:
         self._deadlines, self._now = deadlines, datetime.fromisoformat(now())
-        downloads = records.downloads.values()
+        downloads, self._is_served = records.downloads.values(), records.is_served
         from_lms = [one for one in downloads if not records.listings[one.listing].is_server]
         times = {stage: one.at for one in from_lms for stage in one.own} | records.fetched
         # A gradebook of version 1 or 2 did not record when a download was graded.
@@ -38,11 +38,10 @@ class DueStages:
         self._fetched = {
             s for s in times if s in sent or sent.isdisjoint(deadlines.handed_in_with(s))
         }
-        # These stages have work from the course server alone. A download may still come, until the
-        # instructor releases their grades.
-        on_server = downloaded_stages(downloads) - times.keys()
-        self._fetched |= on_server
-        self._unreleased = on_server - {
+        # The course server has work for these stages, and takes more until they are released.
+        self.on_server = downloaded_stages(one for one in downloads if one not in from_lms)
+        self._fetched |= self.on_server
+        self.unreleased = self.on_server - {
             decision.stage for decision in closing_decisions(records.decisions).values()
         }
 
@@ -59,10 +58,11 @@ class DueStages:
             return StageStanding(False, self._deadlines.in_zone(due), is_fetched, why)
         if not is_fetched:
             is_due = bool(due or self._fetched.intersection(self._deadlines.handed_in_with(stage)))
-            return StageStanding(is_due, None, False, format_note("unfetched", stage=stage))
+            why = format_note("nobody_has_work" if self._is_served else "unfetched", stage=stage)
+            return StageStanding(is_due, None, False, why)
         if deadline.may_be_later:
             return StageStanding(why_not_zero=format_note("may_have_extension", stage=stage))
-        if stage in self._unreleased:
+        if stage in self.unreleased:
             return StageStanding(why_not_zero=format_note("unreleased", stage=stage))
         if due and self._graded_at.get(stage, NEVER) < due:
             return StageStanding(why_not_zero=format_note("fetched_early", stage=stage))

@@ -204,6 +204,7 @@ class LateDayAccount:
         self._deadlines, self._late, self._separate = deadlines, late, separate
         self._spent: dict[object, int] = defaultdict(int)  # free days, by deadline
         self._unsure: set[object] = set()  # the deadlines that may yet need more free days
+        self._may_return: set[object] = set()  # those of them that may also need fewer
         self._earned: dict[str, float] = defaultdict(float)  # by assignment, before the penalty
 
     def charge(self, stage: str, days: int, earned: float, uses_free_days: bool) -> LateCharge:
@@ -231,18 +232,32 @@ class LateDayAccount:
         charge.penalty = round(so_far - deadlines.penalty(before, charged_days), 2)
         return charge
 
-    def mark_unsure(self, stage: str) -> None:
-        """Note that a stage's late days are in doubt. Later stages that use free days are held."""
-        self._unsure.add(self._deadline(stage))
+    def mark_unsure(self, stage: str, may_fall: bool = False) -> None:
+        """Note that a stage's late days are in doubt. Later stages that use free days are held.
+
+        If its days `may_fall`, so are the later stages that have found no free day left.
+        """
+        self._unsure.add(deadline := self._deadline(stage))
+        if may_fall and self._spent[deadline]:
+            self._may_return.add(deadline)
+
+    def free_days_for(self, stage: str) -> int:
+        """Return how many free days a stage may spend, after those that have been charged."""
+        spent = sum(self._spent.values()) - self._spent[self._deadline(stage)]
+        return self._deadlines.policy.free_days - spent
+
+    def is_sure_for(self, stage: str) -> bool:
+        """Return whether the free days that a stage may spend can no longer change."""
+        return not self._unsure - {self._deadline(stage)}
 
     def _spend_free_days(self, stage: str, charge: LateCharge) -> None:
         deadline = self._deadline(stage)
         shared = self._spent[deadline]
-        left = self._deadlines.policy.free_days - sum(self._spent.values()) + shared
-        charge.free_days = min(charge.days, left)
+        charge.free_days = min(charge.days, self.free_days_for(stage))
         charge.spent = max(charge.free_days - shared, 0)
         self._spent[deadline] += charge.spent
-        if charge.free_days and self._unsure - {deadline}:
+        may_get_more = charge.days > charge.free_days and self._may_return - {deadline}
+        if may_get_more or (charge.free_days and not self.is_sure_for(stage)):
             charge.doubts.append(Doubt("free_days"))
         if charge.free_days and shared and len(self._deadlines.handed_in_with(stage)) == 1:
             charge.notes.append(format_note("same_free_days"))

@@ -6,13 +6,20 @@ manual marks and collects the reasons to hold it. Then it charges lateness, dead
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
 
 from guesskit._util.digests import digest
 from guesskit.course.model import Course
+from guesskit.gradebook.scoring.best_attempt import (
+    BestChooser,
+    ScoredAttempt,
+    WholeAttempt,
+    list_whole_attempts,
+    with_chosen_part,
+)
 from guesskit.gradebook.scoring.deadlines import Deadline, Deadlines, is_same_minute
 from guesskit.gradebook.scoring.decisions import (
     StageDecisions,
@@ -48,6 +55,8 @@ from guesskit.results.repairs import without_fix
 
 ProgramKey = tuple[str, str]  # a stage's name, and a stored program's key
 CountingPrograms = dict[ProgramKey, list[tuple[Attempt, Candidates]]]
+# While one of these doubts is open, another attempt may come to count.
+_OTHER_WORK = ("not_run", "may_be_better", "part_may_be_better", "free_days")
 
 
 @dataclass(frozen=True)
@@ -72,6 +81,10 @@ class StageScore:
     def manifest(self) -> str:
         """Return the key of the list of the files that the attempt came with."""
         return self.attempt.submission.manifest if self.attempt else ""
+
+    @property
+    def is_from_server(self) -> bool:
+        return bool(self.attempt and self.attempt.submission.is_server)
 
     @property
     def lacks_a_time(self) -> bool:
@@ -142,6 +155,8 @@ class Scorer:
             self.senders |= {stage: download.stages.get(stage, 0) for stage in download.own}
             if download.timed or records.listings[download.listing].marks_all_late:
                 self.timed.update(download.own)
+        for stage in self.due_stages.on_server:  # The whole class may hand it in there.
+            self.senders[stage] = len(people)
 
     def score(self, person: Person) -> StudentScores:
         return PersonScorer(self, person).score()
@@ -181,12 +196,21 @@ class Scorer:
         """Return the stages that are closed, by the instructor or because their time has passed.
 
         If the scorer has only some students' records, it may miss somebody's extension. Then only
-        the stages that the instructor has closed are returned.
+        the stages that the instructor has closed are returned. Time does not close a stage that has
+        work on the course server, because that takes hand-ins until the release.
         """
         times, now = self.closing_times() if self.records.is_whole else {}, datetime.now(UTC)
-        return self.stages_closed_by_hand | {
-            stage for stage, time in times.items() if time and time < now
-        }
+        passed = {stage for stage, time in times.items() if time and time < now}
+        return self.stages_closed_by_hand | (passed - self.due_stages.on_server)
+
+    def is_released(self, person: Person, parts: Sequence[str], now: datetime) -> bool:
+        """Return whether the course server shows a student's grade for an assignment's parts.
+
+        That is so once the instructor has closed it. A student with an extension waits until that
+        ends, with its grace period, because feedback shows the hidden cases.
+        """
+        is_closed = self.stages_closed_by_hand.issuperset(parts)
+        return is_closed and not self.deadlines_of(person)[parts[-1]].is_extended_past(now)
 
     def counting_programs(
         self, people: Iterable[Person], only: Collection[str] = ()
@@ -198,7 +222,7 @@ class Scorer:
         """
         found = defaultdict(list)
         for person in people:
-            for stage, candidates in PersonScorer(self, person).candidates.items():
+            for stage, candidates in PersonScorer(self, person).all_candidates():
                 for one in candidates.attempts if stage in self.stages else ():
                     is_wanted = not only or {stage, *one.copy.parts.values()}.intersection(only)
                     if is_wanted and one.copy.program:
@@ -216,7 +240,7 @@ class Scorer:
 
 
 class PersonScorer:
-    """Scores one person. `candidates` has, by stage, their attempts that may count."""
+    """Scores one person. `candidates` has, by stage, their attempts that may be the last."""
 
     def __init__(self, scorer: Scorer, person: Person) -> None:
         self._scorer, self._person, self._deadlines = scorer, person, scorer.deadlines
@@ -227,17 +251,46 @@ class PersonScorer:
         for stage, statuses in index.statuses(person).items():
             decided[stage].excused |= any(status.excused for status in statuses)
         self._excused = [stage for stage in decided if decided[stage].excused]
+        self._ever: dict[str, list[Submission]] = {}
         for stage in dict.fromkeys(one.stage for one in self._submissions):
             own = [one for one in self._submissions if one.stage == stage]
-            choice = decided[stage].attempt
-            ever = index.ever(person, stage) if decided[stage].moves else own
-            chosen = choice.details["content"] if choice else None
-            if candidates := choose_among_hand_ins(own, ever, person.guessed, chosen):
+            self._ever[stage] = index.ever(person, stage) if decided[stage].moves else own
+            if candidates := self._latest(own, self._chosen(stage)):
                 found[stage] = candidates
-        self.candidates = {
-            stage: replace(own, attempts=[with_imported_parts(one, found) for one in own.attempts])
-            for stage, own in found.items()
-        }
+        self.candidates = _with_imports(found, found)
+        # These are the attempts at each assignment whose best one counts, by its first part.
+        self._whole: dict[str, list[WholeAttempt]] = {}
+        on_server = {one.stage for one in self._submissions if one.is_server}
+        for first in {self._deadlines.handed_in_with(s)[0] for s in on_server & scorer.best_counts}:
+            if attempts := self._whole_attempts(self._deadlines.handed_in_with(first), found):
+                self._whole[first] = [_with_imports(one, found | one) for one in attempts]
+
+    def _chosen(self, stage: str) -> str | None:
+        """Return the content of the attempt that the instructor has chosen, if they have."""
+        choice = self._decided[stage].attempt
+        return choice.details["content"] if choice else None
+
+    def _latest(self, own: list[Submission], chosen: str | None = None) -> Candidates | None:
+        ever = self._ever[own[0].stage] if own else []
+        return choose_among_hand_ins(own, ever, self._person.guessed, chosen)
+
+    def _whole_attempts(self, parts: list[str], latest: WholeAttempt) -> list[WholeAttempt]:
+        """Return the attempts at an assignment that may be the best, or [] if it has just one."""
+        own = [one for one in self._submissions if one.stage in parts]
+        if len(attempts := list_whole_attempts(own, self._latest)) < 2:
+            return []
+        for part in (part for part in parts if part in latest):
+            if latest[part].attempts[0].copy.content == self._chosen(part):
+                attempts = with_chosen_part(attempts, part, latest[part])
+        return attempts
+
+    def all_candidates(self) -> Iterator[tuple[str, Candidates]]:
+        """Yield each stage with its attempts that may count, once for each that may be the best."""
+        for stage, candidates in self.candidates.items():
+            if self._deadlines.handed_in_with(stage)[0] not in self._whole:
+                yield stage, candidates
+        for attempts in self._whole.values():
+            yield from (pair for whole in attempts for pair in whole.items())
 
     def score(self) -> StudentScores:
         """Return a score for each stage, and a held score for each unreadable file."""
@@ -249,13 +302,13 @@ class PersonScorer:
         aside = [file for file in files if stages and _is_set_aside(file, decided)]
         unread = [file for file in files if file not in aside and file.stage not in self._excused]
 
-        by_stage = {stage: self._score_before_lateness(stage, unread) for stage in stages}
+        by_stage = self._score_attempts(stages, unread, aside)
         for file in aside:
-            pending = by_stage.get(file.stage, by_stage[stages[0]])
+            pending = by_stage.get(file.stage) or next(iter(by_stage.values()))
             facts = {"file": file.copies[0].file, "cause": " ".join(file.entry.notes)}
             code = "set_aside" if pending.attempt else "graded_by_hand"
             pending.notes.append(format_note(code, **facts))
-        scores = self._charge_lateness(by_stage, unread, aside)
+        scores, _ = self._charge_lateness(by_stage, unread, aside)
 
         order = [*self._scorer.stages, *stages]
         scores.sort(key=lambda score: order.index(score.stage))
@@ -267,9 +320,12 @@ class PersonScorer:
         if closed := self._scorer.closed_stages:
             scores = [replace(s, is_closed=True) if s.stage in closed else s for s in scores]
         rows = {one.stage: one.row for one in work if one.row in person.rows}
-        present = {*self._excused, *(score.stage for score in scores)}
-        awaited = sorted(self._scorer.submissions.awaited(person) - present)
         by_hand = [stage for stage in stages if WHOLE in decided[stage].scores]
+        # Work on the course server does not show that the LMS's work has been fetched.
+        present = (score.stage for score in scores if not score.is_from_server)
+        awaited = sorted(
+            self._scorer.submissions.awaited(person) - {*self._excused, *by_hand, *present}
+        )
         standings = self._scorer.due_stages.standings(self._due, by_hand)
         return StudentScores(person, scores, self._excused, rows, awaited, standings)
 
@@ -283,16 +339,71 @@ class PersonScorer:
                 self._scorer.add_notice(format_note("no_work_for_changes", who=who, stage=stage))
         return self._deadlines.in_order(stages)
 
-    def _score_before_lateness(self, stage: str, unread: list[Submission]) -> PendingScore:
+    def _score_attempts(
+        self, stages: list[str], unread: list[Submission], aside: list[Submission]
+    ) -> dict[str, PendingScore]:
+        """Return the score before lateness of each stage's work that counts, in their order."""
+        found: dict[str, PendingScore] = {}
+        for stage in stages:
+            parts = self._deadlines.handed_in_with(stage)
+            attempts = self._whole.get(parts[0])
+            if attempts and found.keys().isdisjoint(parts):
+                found |= self._score_best(attempts, found, unread, aside)
+            if stage not in found and (not attempts or WHOLE in self._decided[stage].scores):
+                candidates = None if attempts else self.candidates.get(stage)
+                found[stage] = self._score_before_lateness(stage, candidates, unread)
+        return {stage: found[stage] for stage in stages if stage in found}
+
+    def _score_best(
+        self,
+        attempts: list[WholeAttempt],
+        earlier: dict[str, PendingScore],
+        unread: list[Submission],
+        aside: list[Submission],
+    ) -> dict[str, PendingScore]:
+        """Return the parts of an assignment's best attempt. `earlier` is the work due before it."""
+        scored = [
+            ScoredAttempt({s: self._score_before_lateness(s, c, unread) for s, c in one.items()})
+            for one in attempts
+        ]
+        deadlines, stage, is_sure = self._deadlines, next(iter(attempts[0])), True
+        chooser = BestChooser(scored, deadlines.penalty if deadlines.lateness_costs else None, 0)
+        if (most := deadlines.policy.free_days) and any(one.late_days for one in scored):
+            # Charging a score adds to its doubts, so this trial is made on copies.
+            trial = {s: replace(one, doubts=[*one.doubts]) for s, one in earlier.items()}
+            before = deadlines.in_order({stage, *(file.stage for file in unread)})
+            files = [file for file in unread if before.index(file.stage) < before.index(stage)]
+            _, account = self._charge_lateness(trial, files, aside)
+            chooser = replace(chooser, free_days=account.free_days_for(stage))
+            places = {replace(chooser, free_days=days).best_place() for days in range(most + 1)}
+            is_sure = account.is_sure_for(stage) or len(places) == 1
+        made = self._scorer.submissions.decisions(self._person).values()
+
+        def marks_for(part: PendingScore) -> StageDecisions:
+            own = (decision for decision in made if decision.work_digest == part.work_digest)
+            return decisions_by_stage(own)[part.stage]
+
+        best = chooser.choose(marks_for, self._rubrics)
+        for part in () if is_sure else best.values():
+            part.doubts.append(Doubt("free_days"))
+            part.lateness_may_change = True
+        return best
+
+    def _score_before_lateness(
+        self, stage: str, candidates: Candidates | None, unread: list[Submission]
+    ) -> PendingScore:
         """Return a stage's score before lateness. With no candidates, it is a manual score."""
-        decided, candidates = self._decided[stage], self.candidates.get(stage)
+        decided = self._decided[stage]
         work_digest = self._scorer.digest_work(stage, candidates.attempts if candidates else [])
         pending = PendingScore(self._person, stage, decided, work_digest)
         if candidates:
-            pending.attempt = attempt = self._choose(pending, candidates.attempts)
+            pending.attempt = attempt = self._choose(pending, candidates)
             pending.timing = self._timing(attempt, candidates.submissions)
             pending.notes += _notes_on(attempt, decided)
-            pending.flag_attempt(attempt, candidates, unread, self._is_misfiled(attempt, pending))
+            is_misfiled = self._is_misfiled(attempt, pending)
+            pending.flag_attempt(attempt, self.candidates[stage], unread, is_misfiled)
+            # The course server has not read this file yet, and it may prove to hold no work.
+            pending.lateness_may_change = bool(pending.timing.days and not attempt.copy.program)
         pending.exercises = [decided.apply(result, self._rubrics) for result in pending.automatic]
         whole = sum(points for _, points in self._scorer.points.get(stage, [("", math.inf)]))
         most = {e.name: e.max_score for e in pending.automatic} | {WHOLE: whole}
@@ -302,8 +413,9 @@ class PersonScorer:
         self._flag_timing(pending)
         return pending
 
-    def _choose(self, pending: PendingScore, attempts: list[Attempt]) -> Attempt:
+    def _choose(self, pending: PendingScore, candidates: Candidates) -> Attempt:
         """Return the attempt that counts, and put its results in the pending score."""
+        attempts = candidates.attempts
         found = {
             r.number: self._scorer.blobs.grading(pending.stage, r.copy.program) for r in attempts
         }
@@ -311,7 +423,7 @@ class PersonScorer:
         if len(results) < len(found):
             pending.doubts.append(Doubt("not_run"))
             return attempts[0]
-        attempt, doubt = choose_by_score(attempts, results)
+        attempt, doubt = choose_by_score(attempts, results, self._is_alike_late(candidates))
         if doubt:
             pending.doubts.append(doubt)
         elif others := [one.copy.file for one in attempts if one is not attempt]:
@@ -322,6 +434,15 @@ class PersonScorer:
             for test in result.skipped:
                 self._scorer.add_notice(skipped_notice(result.name, test))
         return attempt
+
+    def _is_alike_late(self, candidates: Candidates) -> bool:
+        """Return False if the course server's work and other work are not equally late."""
+        attempts, sent = candidates.attempts, candidates.submissions
+        if len(attempts) == 1 or not any(one.submission.is_server for one in attempts):
+            return True
+        timings = (self._timing(one, sent) for one in attempts)
+        days = {None if timing.doubt else timing.days for timing in timings}
+        return len(days) == 1 or not self._deadlines.lateness_costs
 
     def _is_misfiled(self, attempt: Attempt, pending: PendingScore) -> bool:
         """Return whether work came with another assignment, and is not meant to be part of that.
@@ -398,7 +519,7 @@ class PersonScorer:
 
     def _charge_lateness(
         self, by_stage: dict[str, PendingScore], unread: list[Submission], aside: list[Submission]
-    ) -> list[StageScore]:
+    ) -> tuple[list[StageScore], LateDayAccount]:
         """Charge each stage for lateness. A file that could not be graded may be late too."""
         late = {
             stage: LateDays(pending.late_days, math.inf if pending.may_be_later() else 0)
@@ -424,7 +545,7 @@ class PersonScorer:
                 scores.append(self._finish(by_stage[stage], parts, account))
             elif late[stage].max_possible_days:
                 account.mark_unsure(stage)
-        return scores
+        return scores, account
 
     def _finish(
         self, pending: PendingScore, parts: list[PendingScore], account: LateDayAccount
@@ -451,8 +572,11 @@ class PersonScorer:
         reasons = pending.open_reasons()
         if may_be_late := any(doubt.code in LATENESS for doubt in reasons.doubts):
             self._scorer.add_notice(format_note("settle_lateness"))
-        if pending.is_untimed or may_be_late:
-            account.mark_unsure(stage)
+        may_change = pending.lateness_may_change and any(
+            d.code in _OTHER_WORK for d in reasons.doubts
+        )
+        if pending.is_untimed or may_be_late or may_change:
+            account.mark_unsure(stage, may_change)
         automatic = {result.name: result.score for result in pending.automatic}
         if pending.automatic:
             automatic[WHOLE] = round(earned - charge.penalty, 2)
@@ -483,6 +607,14 @@ class PersonScorer:
         work = pending.attempt, copy.program or None, copy.content, pending.work_digest
         rest = reasons.keys, pending.fingerprints, charge.spent, pending.under_marks
         return StageScore(result, stage, *work, *rest)
+
+
+def _with_imports(own: WholeAttempt, by_stage: WholeAttempt) -> WholeAttempt:
+    """Give each of the `own` programs the copies in `by_stage` of the files that it imports."""
+    return {
+        stage: replace(one, attempts=[with_imported_parts(a, by_stage) for a in one.attempts])
+        for stage, one in own.items()
+    }
 
 
 def _notes_on(attempt: Attempt, decided: StageDecisions) -> list[str]:

@@ -57,6 +57,11 @@ class Submission:
         return None if self.stage in self.download.own else self.listing.assignment
 
     @property
+    def is_server(self) -> bool:
+        """Return whether it was handed in on the course server, so that its time is certain."""
+        return self.listing.is_server
+
+    @property
     def is_pulled(self) -> bool:
         """Return whether `guesskit pull` fetched it, so that its files have the student's names."""
         return bool(self.status and self.status.pulled)

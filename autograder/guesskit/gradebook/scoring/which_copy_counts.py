@@ -5,6 +5,9 @@
 3. Where nothing shows which is the latest, all are graded, and `choose_by_score` takes the best.
    If their scores differ, the score is held for a person to choose.
 
+Where a course says that the best attempt counts, `best_attempt.py` has steps 2 and 3 repeated for
+each hand-in on the course server, and compares the outcomes.
+
 An untouched starter never replaces real work, and a copy that came with another assignment never
 replaces one that was handed in for its own.
 
@@ -15,6 +18,7 @@ sent. The attempts that may count are the *candidates*.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 
 from guesskit._util.words import join_names
 from guesskit.course.model import Course
@@ -23,7 +27,7 @@ from guesskit.gradebook.storage.blobs import joined_key
 from guesskit.gradebook.storage.records import NO_STAGE, HandInEntry, StoredCopy
 from guesskit.intake import limits
 from guesskit.intake.copies import StageCopy, UnreadFile
-from guesskit.intake.layouts import is_later, latest
+from guesskit.intake.layouts import UploadStamp, is_later, latest
 from guesskit.results.records import Doubt, ExerciseResult
 
 StoreCopy = Callable[[StageCopy | UnreadFile], StoredCopy]
@@ -46,6 +50,8 @@ class Attempt:
         A pull stores a hand-in for each member of a team, but gives their files the same paths.
         """
         sent = self.submission
+        if sent.is_server:
+            return sent.manifest
         return f"{sent.sender.group}/{self.copy.file}" if sent.sender.group else str(sent.number)
 
 
@@ -89,14 +95,21 @@ def choose_within_hand_in(
             notes = [unreplaced[0].reason]
         file = UnreadFile(copies[0].upload, copies[0].path, "", False) if copies else unreplaced[0]
         stage = file.named_for if not only or file.named_for in only else meant
-        return [HandInEntry(None, [store(file)], notes=notes, named_for=stage, is_main=not copies)]
+        entry = HandInEntry(None, [store(file)], notes=notes, named_for=stage, is_main=not copies)
+        return [replace(entry, is_wrong_file=not any(f.may_hold_work for f in unreplaced))]
     rest = [failure for failure in failures if failure not in lost]
     notes = [f"Not graded: {_own_path(f)}. {f.reason}" for f in rest[:_MOST_NAMED]]
     if len(rest) > _MOST_NAMED:
         notes.append(f"{len(rest) - _MOST_NAMED:,} more files were not graded.")
     by_stage = ([copy for copy in wanted if copy.stage == stage] for stage in stages)
     return [_latest_entry(own, unreplaced, notes, store) for own in by_stage] + [
-        HandInEntry(None, [store(f)], notes=[f.reason], named_for=f.named_for or meant)
+        HandInEntry(
+            None,
+            [store(f)],
+            notes=[f.reason],
+            named_for=f.named_for or meant,
+            is_wrong_file=not f.may_hold_work,
+        )
         for f in lost
     ]
 
@@ -167,7 +180,8 @@ def choose_among_hand_ins(
         for attempt in list_attempts(pool):
             if attempt.copy.content == chosen:
                 return Candidates([replace(attempt, number=numbers[chosen])], pool)
-    last = [a for a in proper if not any(_supersedes(b, a, proper) for b in proper if b is not a)]
+    newest = proper[::-1]  # This order finds the submission that supersedes another soonest.
+    last = [a for a in proper if not any(_supersedes(b, a, proper) for b in newest if b is not a)]
     attempts = {
         copy.content: Attempt(numbers[copy.content], copy, submission)
         for submission in last or proper
@@ -195,8 +209,13 @@ def _supersedes(new: Submission, old: Submission, everything: list[Submission]) 
         # One is the student's own, and the instructor reassigned the other from somebody else.
         # Their times say nothing about which is meant to count.
         return False
+    if new.is_server and old.entry.is_main and not new.entry.is_main:
+        return False  # The file is another part's, which may only repeat some of this one.
     if is_later(new.stamp, old.stamp) or is_later(old.stamp, new.stamp):
         return is_later(new.stamp, old.stamp)
+    if new.is_server and not old.is_server:  # Whatever a download holds came before it was graded.
+        graded = datetime.fromisoformat(old.download.at) if old.download.at else None
+        return is_later(new.stamp, UploadStamp(graded, ()))
     first = min((s for s in (new, *everything) if s.content == new.content), key=lambda s: s.number)
     before = (s for s in everything if s.content == old.content and s.number < first.number)
     if new.number <= old.number or not any(_is_from_same_path(first, twin) for twin in before):
@@ -207,21 +226,24 @@ def _supersedes(new: Submission, old: Submission, everything: list[Submission]) 
 
 
 def _is_from_same_path(one: Submission, other: Submission) -> bool:
-    return (one.listing.path, one.sender.key) == (other.listing.path, other.sender.key)
+    is_same = (one.listing.path, one.sender.key) == (other.listing.path, other.sender.key)
+    return is_same and not one.is_server
 
 
 def choose_by_score(
-    attempts: list[Attempt], results: dict[int, list[ExerciseResult]]
+    attempts: list[Attempt], results: dict[int, list[ExerciseResult]], is_alike_late: bool = True
 ) -> tuple[Attempt, Doubt | None]:
     """Return the best attempt, with a doubt if the choice changes a score or a written answer.
 
-    `results` has each attempt's results by its number.
+    `results` has each attempt's results by its number. `is_alike_late` is False if the attempts
+    would get different late penalties.
     """
     totals = {number: round(sum(r.score for r in own), 2) for number, own in results.items()}
     best = max(attempts, key=lambda one: (totals[one.number], not one.copy.damaged))
     # A PDF or a cut-off file that scores no more than the notebook beside it is ignored.
     serious = [one for one in attempts if best.copy.damaged or not one.copy.damaged]
-    if len({tuple((r.score, r.answer) for r in results[one.number]) for one in serious}) == 1:
+    outcomes = {tuple((r.score, r.answer) for r in results[one.number]) for one in serious}
+    if len(outcomes) == 1 and is_alike_late:
         return best, None
     came_apart, copies = len({one.submission.number for one in attempts}) > 1, []
     for one in serious:
@@ -272,20 +294,33 @@ def find_dating_submission(
         return attempt.copy, attempt.submission
     same = {s: c for s in history for c in s.entry.latest if c.content == attempt.copy.content}
     others = [one for one in history if one not in same]
-    best = [s for s in same if not any(_supersedes(other, s, history) for other in others)]
+    best = [s for s in same if not any(_supersedes(other, s, history) for other in others[::-1])]
     best = best or list(same)
     best = [s for s in best if s.listing.assignment == s.stage] or best
     best = [s for s in best if not (s.status and s.status.draft)] or best
-    best = [s for s in best if s.is_pulled] or best  # A download shows less than a pull does.
+    if any(s.is_pulled for s in best):  # A download shows less than a pull does.
+        best = [s for s in best if s.is_pulled or s.is_server]
     best = [s for s in best if s.time_of(same[s]) or s.listing.marks_all_late] or best
-    if all(s.listing.system for s in best):  # In the instructor's own roster, the last time holds.
+    on_server = [s for s in best if s.is_server]
+    if on_server or all(s.listing.system for s in best):
+        # The first time holds. In the instructor's own roster, the last one corrects the others.
         best = [s for s in best if not any(is_later(s.stamp, t.stamp) for t in best)] or best
+    if on_server:  # An LMS that gives no times may still show that it had this work on time.
+        untimed = (s for s in best if s.listing.marks_all_late and not s.time_of(same[s]))
+        best = [s for s in untimed if not same[s].marked_late] or best
     return same[best[-1]], best[-1]
 
 
 def find_unread_files(submissions: list[Submission]) -> list[Submission]:
-    """Return a person's files that could not be graded, and that nothing has replaced."""
+    """Return a person's files that could not be graded, and that nothing has replaced.
+
+    The course server tells a student of a wrong file, so one that follows real work is left out.
+    """
+    has_work = {one.stage for one in submissions if one.entry.is_real_work and not one.came_with}
     files = [one for one in submissions if not one.entry.stage]
+    files = [
+        f for f in files if not (f.is_server and f.entry.is_wrong_file and f.stage in has_work)
+    ]
     return [f for f in files if not any(_replaces(other, f, submissions) for other in submissions)]
 
 

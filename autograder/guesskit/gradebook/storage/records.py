@@ -201,6 +201,7 @@ class HandInEntry:
     doubts: list[Doubt] = field(default_factory=list)
     named_for: str | None = None  # the stage that an unreadable file seems to be for
     is_main: bool = True  # The file is for this stage, and does not just repeat some of it.
+    is_wrong_file: bool = False  # It could not be graded, and no work can be lost with it.
 
     @property
     def is_real_work(self) -> bool:
@@ -211,10 +212,12 @@ class HandInEntry:
 # and "similarity" is a verdict on a pair of similar hand-ins. "nobody_late" says that the class's
 # work without a time is on time, in the hand-ins up to the number `until`. "close" lets
 # feedback show the hidden cases. "identity" says whether the rows `row` and `to` are one person.
+# "extra_attempts" lets a student hand in on the course server more often than its limit says.
 # "request" is a student's regrade request, and "answer" is a marker's answer to one.
 DecisionKind = Literal[
     "score", "comment", "late_days", "accept", "attempt", "excuse", "move", "undo",
     "item", "rubric", "line", "similarity", "nobody_late", "close", "identity", "request", "answer",
+    "extra_attempts",
 ]  # fmt: skip
 # This says how a decision was made: on a page of the marking app, with its Undo, or with its Redo.
 # It is empty for a decision that a command made.

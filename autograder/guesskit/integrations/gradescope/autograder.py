@@ -12,6 +12,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,13 +24,14 @@ from guesskit.checking.leaderboard import load_leaderboards
 from guesskit.checking.score import hold
 from guesskit.course.data_files import source_paths
 from guesskit.course.load import load_course
-from guesskit.course.model import Course, Stage
+from guesskit.course.model import Attempts, Course, Stage
 from guesskit.feedback.explain import may_lack_memory
 from guesskit.instructor.grade_class import grade
+from guesskit.integrations.gradescope.attempts import Submitter, rules_for
 from guesskit.integrations.gradescope.repairs import find_repairs
 from guesskit.integrations.gradescope.results import leaderboard_json, not_graded, results_json
 from guesskit.reports.exports.score_files import write_report
-from guesskit.results.records import Doubt, ExerciseResult
+from guesskit.results.records import Doubt, ExerciseResult, SubmissionResult
 from guesskit.sandbox.guards import allow_uncontained, missing_guard_names
 
 _COURSE_FOLDER, _SETTINGS_FILE, _STUDENT = "course", "settings.json", "submission"
@@ -46,6 +48,7 @@ def export(
     """Write the autograder zip. `hidden` is Gradescope's visibility for the hidden checks."""
     if out.suffix.lower() != ".zip":
         raise GuesskitError(f"Gradescope takes a zip, so end the name in .zip: {out}.zip")
+    rules_for(course, stages)
     if leaderboard:
         load_leaderboards(course, stages)  # A bad one should fail now, and not during grading.
     names = [stage.name for stage in stages]
@@ -76,7 +79,14 @@ def main(root: Path, is_trial: bool) -> None:
         _verify_reference(course, stages)
     else:
         deadline = start + float(os.environ.get("AUTOGRADER_SECONDS") or _SECONDS)
-        page = _grade_submission(course, stages, settings, root / "submission", deadline)
+        grade_it = partial(
+            _grade_submission, course, stages, settings, root / "submission", deadline
+        )
+        metadata = root / "submission_metadata.json"  # A trial on one's own machine has none.
+        if rules_for(course, stages) != Attempts() and metadata.exists():
+            page = Submitter.read(metadata, course, stages, settings["hidden"]).results(grade_it)
+        else:
+            page = grade_it()
         page["execution_time"] = round(time.monotonic() - start)
         write_report(root / "results" / "results.json", [json.dumps(page, indent=1).encode()])
 
@@ -107,6 +117,10 @@ def _grade_submission(
         shutil.copytree(submission, work / _STUDENT, symlinks=True)
         run = grade(limited, work, out, stages=names, workers=1, leaderboard=ranks, plots=False)
         report = run.report
+        if rules_for(course, stages) != Attempts() and _is_untouched(report.results):
+            return not_graded(
+                "The files have no answers yet. Save your work, and hand it in again."
+            )
         # run_autograder discards the scores at the deadline, so the search must end well before.
         seconds = (deadline - time.monotonic()) / 2
         repaired = find_repairs(limited, out, settings["hidden"] != "visible", seconds)
@@ -121,6 +135,12 @@ def _grade_submission(
     page = results_json(stages, results, settings["hidden"], repaired.public)
     boards = [board for board in report.leaderboards if board.stage in names]
     return leaderboard_json(page, boards) if ranks else page
+
+
+def _is_untouched(results: Sequence[SubmissionResult]) -> bool:
+    """Return whether only starters were handed in. They use no attempt, and so get no results."""
+    graded = [result for result in results if result.stage]
+    return bool(graded) and all(Doubt("blank") in result.remarks for result in graded)
 
 
 def _fit_to_container(course: Course) -> Course:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from pathlib import PurePath
 
 from guesskit._util.words import count_of, format_number, join_names
@@ -35,6 +36,7 @@ from guesskit.results.hidden_cases import has_hidden_case
 # These are the titles under which students are left out. Each is completed with the LMS's name.
 _HELD = "Held until you settle them with `guesskit review`"
 _NEWER = "Changed in {} since the last pull, so run `guesskit pull`"
+_UNRELEASED = "They can still hand in on the course server, until you run `guesskit close`"
 _NO_WORK = "No work from them"
 _CANNOT = "Their grades in {} cannot be changed from here"
 _NOT_ENROLLED = "Work that belongs to none of the students in {}"
@@ -101,6 +103,12 @@ class ClassScores:
     def shows_hidden_case(self, student: str, stages: Collection[str]) -> bool:
         closed = (s for s in self.by_student[student].stages if s.stage in stages and s.is_closed)
         return any(has_hidden_case(one) for score in closed for one in score.result.exercises)
+
+    def can_hand_in(self, student: str, stages: Sequence[str]) -> bool:
+        """Return whether the course server takes work for these stages from a student."""
+        scorer, person = self.scorer, self.by_student[student].person
+        is_served = scorer.due_stages.on_server.intersection(stages)
+        return bool(is_served) and not scorer.is_released(person, stages, datetime.now(UTC))
 
     def sources(self, student: str, stages: Collection[str]) -> set[str]:
         """Return the paths of the downloads that a student's own work for these stages came in."""
@@ -187,6 +195,8 @@ class _Planner:
             return _NEWER, ""
         if self._memory.is_excused_by_others(theirs.id, one):
             return _CANNOT, "They are excused there."
+        if final.state in ("ready", "held") and self._scores.can_hand_in(one.student, match.stages):
+            return _UNRELEASED, ""
         if final.state == "held":
             return _HELD, final.reason
         if final.state == "no_work":

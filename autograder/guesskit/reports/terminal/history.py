@@ -153,6 +153,8 @@ def describe_decision(decision: Decision, labels: dict[int, str]) -> str:
             return f'comment "{details["text"]}"{of}' if details["text"] else f"comment removed{of}"
         case "late_days":
             return f"{count_of(details['days'], 'day')} late"
+        case "extra_attempts":
+            return count_of(details["count"], "extra attempt")
         case "nobody_late":
             return "work without a time is on time"
         case "accept":

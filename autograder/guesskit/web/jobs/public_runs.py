@@ -30,7 +30,9 @@ def check(grader: Grader, uploads: list[Upload]) -> PublicResult:
         stages.append(PublicStage(stage.name, _name(copy), results))
         notes += _notes_on(copy, own)
     notes += [f"{_name(file)} was not checked. {file.reason}" for file in unread[:_MOST_NOTES]]
-    return PublicResult(stages, notes, any(copy.written for copy in copies))
+    # Files without work use up no attempt, so they get no results.
+    has_work = any(copy.written for copy in copies)
+    return PublicResult(stages if has_work else [], notes, has_work)
 
 
 def mark_lines(grader: Grader, uploads: list[Upload], checked: PublicResult) -> PublicResult:

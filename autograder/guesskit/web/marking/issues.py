@@ -37,6 +37,7 @@ _TOPIC_OF_DOUBT = {
     **dict.fromkeys(("team_guess", "given_before", "late_and_renamed"), "whose"),
     **dict.fromkeys(("unread", "later_unread", "later_attempt"), "unread"),
     **dict.fromkeys(("copies_differ", "too_many_copies"), "copies"),
+    **dict.fromkeys(("may_be_better", "part_may_be_better"), "copies"),
     **dict.fromkeys((*LATENESS, "free_days"), "late"),
 }
 _CANNOT_BE_ACCEPTED = {"over_maximum", "not_run", "which_member"}
@@ -148,6 +149,11 @@ def resolutions_of(issue: Issue, scores: StudentScores, stage: str) -> list[Reso
             for n, file, s in doubts["copies_differ"].facts["copies"]
         ]
     now = points(graded.result.score, most)
+    if "may_be_better" in doubts:
+        return [Resolution("Keep this attempt", now)] + [
+            Resolution(f"Count attempt {n} instead", "", Adjustment(stage, attempt=n))
+            for n in doubts["may_be_better"].facts["attempts"]
+        ]
     if issue.topic == "late":  # Accepting the score as it is would waive the penalty.
         if LATENESS.isdisjoint(doubts):
             return []

@@ -3,16 +3,14 @@
 From that moment the work is the student's latest, and its score is held until it has been graded.
 """
 
-import json
+import unicodedata
 from collections.abc import Iterable
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from guesskit._util.digests import digest
-from guesskit._util.errors import GuesskitError
 from guesskit._util.words import join_names
-from guesskit.course.model import Assignment, Course, unknown_name
+from guesskit.course.model import Assignment, Course, Stage, unknown_name
 from guesskit.gradebook.scoring.deadlines import Deadlines
 from guesskit.gradebook.scoring.scores import Scorer
 from guesskit.gradebook.storage.receipts import Receipt
@@ -20,6 +18,7 @@ from guesskit.gradebook.storage.records import (
     HandIn,
     HandInEntry,
     Listing,
+    Person,
     StoredCopy,
     StoredDownload,
     rows_of,
@@ -27,15 +26,13 @@ from guesskit.gradebook.storage.records import (
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.store_download import store_uploads
 from guesskit.intake.companion_files import GivenData
-from guesskit.intake.files import File, Unreadable, clean_path, is_clutter
+from guesskit.intake.files import File, clean_path, is_clutter
 from guesskit.intake.layouts import Upload
 from guesskit.intake.limits import MB
-from guesskit.intake.readers import Work, read_notebook
-from guesskit.intake.stages import guess_stage, read_clues
-from guesskit.program.cells import Cell
 from guesskit.web.jobs.messages import FIRST_KINDS
 from guesskit.web.server.site import Visitor
-from guesskit.web.server.standing import is_open, standing_of
+from guesskit.web.server.standing import Standing, is_open, standing_of
+from guesskit.web.server.which_assignment import read_evidence, stages_by_name
 
 MOST_BYTES, MOST_FILES = 20 * MB, 200  # in one hand-in
 TOO_LARGE = (
@@ -43,8 +40,7 @@ TOO_LARGE = (
     "Clearing a notebook's outputs makes it smaller."
 )
 _LONGEST_PATH = 250
-_MOST_READ = 5  # At most this many files are read to tell which assignment they are for.
-_MOST_CODE = 100_000  # They may have this many characters of code in all.
+_NONE = "No assignment is open yet."
 _SERVER = "course server"  # Reports show this where they would name a download.
 
 
@@ -77,7 +73,8 @@ def accept(
         scorer = Scorer(course, records, class_list.people, book.blobs)
         standings = [standing_of(book, scorer, person, assignment, now) for person, _ in team]
         earlier = [standing.receipts[-1] for standing in standings if standing.receipts]
-        if earlier == earlier[:1] * len(team) != [] and earlier[0].files == digests:
+        members = zip(team, standings, strict=True)
+        if all(_is_repeat(scorer, person, own, digests) for (person, _), own in members):
             return earlier[0]
         for standing in (standing for standing in standings if standing.refusal):
             whom = "" if standing is standings[0] else " for one of your team"
@@ -102,13 +99,26 @@ def which_assignment(course: Course, sent: Iterable[tuple[str, bytes]]) -> Assig
     return _choose_assignment(course, "", _checked_files(sent), datetime.now(UTC))
 
 
+def _is_repeat(scorer: Scorer, person: Person, standing: Standing, files: dict[str, str]) -> bool:
+    """Return whether a person's last hand-in had these files, and is still their latest work.
+
+    It is not if the instructor has taken it out, or has graded a download of theirs since.
+    """
+    if not standing.receipts or standing.receipts[-1].files != files:
+        return False
+    parts, manifest = standing.assignment.stages, standing.receipts[-1].manifest
+    own = [one for one in scorer.submissions.of(person) if one.stage in parts and not one.came_with]
+    return bool(own) and own[-1].manifest == manifest
+
+
 def _checked_files(sent: Iterable[tuple[str, bytes]]) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
     for name, data in sent:
         path = clean_path(name)
         if not path or any(map(is_clutter, path.split("/"))):
             continue
-        if len(path) > _LONGEST_PATH or not path.isprintable():
+        is_odd = any(unicodedata.category(one) in ("Cc", "Zl", "Zp") for one in path)
+        if len(path) > _LONGEST_PATH or is_odd:
             raise Refusal(f"The name {path[:40]!r} is too long or has odd characters. Rename it.")
         if files.setdefault(path, data) != data:
             raise Refusal(f"Two files are called {path}. Hand in only the one that should count.")
@@ -124,56 +134,33 @@ def _checked_files(sent: Iterable[tuple[str, bytes]]) -> dict[str, bytes]:
 def _choose_assignment(
     course: Course, name: str, files: dict[str, bytes], now: datetime
 ) -> Assignment:
-    """Return the assignment that the files are for. Refuse work that is plainly another one's."""
-    choices = {one.name: one for one in course.assignments if is_open(course, one, now)}
-    by_part = {part: one for one in choices.values() for part in one.stages} | choices
-    if not choices or (name and name not in by_part):
-        raise Refusal(unknown_name("open assignment", name[:80], [*choices]), 404)
-    if len(choices) == 1 == len(course.assignments):
-        return next(iter(choices.values()))
-    found = _assignments_in(course, files, by_part[name].stages if name else [])
-    if name and (not found or by_part[name] in found):
-        return by_part[name]
-    if closed := [one for one in found if one.name not in choices]:
-        raise Refusal(f"This looks like work for {closed[0].title}, which is not open yet.", 409)
-    if name:
-        wanted = by_part[name].title
-        raise Refusal(f"This looks like work for {found[0].title}, and not for {wanted}.", 409)
-    if len(found) == 1 or len(choices) == 1:
-        return next(iter(found or choices.values()))
-    names = join_names([one.name for one in found or choices.values()], "or", code=True)
-    raise Refusal(f"The files do not show which assignment they are for. Choose {names}.", 409)
+    """Return the assignment that the files are for. Refuse work that is plainly another one's.
 
-
-def _assignments_in(
-    course: Course, files: dict[str, bytes], expected: list[str]
-) -> list[Assignment]:
-    """Return the assignments that the files' contents or names clearly show. No code is run."""
-    stages, room = [], _MOST_CODE
-    for path in [path for path in files if path.endswith((".ipynb", ".py"))][:_MOST_READ]:
-        with suppress(Unreadable, GuesskitError, ValueError, RecursionError):
-            work = _read_plainly(path, files[path])
-            if (room := room - sum(len(c.source) if c.is_code else 100 for c in work.cells)) < 0:
-                break
-            clues = read_clues(course, work, expected)
-            if clues.named and not clues.needs_facts:
-                stages.append(clues.named[0].stage)
-    if not (stages or expected):
-        stages = [stage for path in files if (stage := guess_stage(course, path, path))]
-    graded = (course.assignment_of(stage) for stage in stages if stage.exercises)
-    return list({assignment.name: assignment for assignment in graded}.values())
-
-
-def _read_plainly(path: str, data: bytes) -> Work:
-    """Read a file as what its name says. Raise ValueError for a notebook that is not valid JSON.
-
-    A PDF or a damaged notebook may take a minute to read, so only a worker does that.
+    Without a name, the student is asked for one unless the files leave no doubt.
     """
-    text = data.decode("utf-8-sig", errors="replace")
-    if path.endswith(".py"):
-        return Work([Cell(0, text)])
-    json.loads(text, strict=False)
-    return read_notebook(text)
+    choices = [one for one in course.assignments if is_open(course, one, now)]
+    named = [one for one in choices if name in (one.name, *one.stages)]
+    if not choices or (name and not named):
+        names = [one.name for one in choices]
+        raise Refusal(unknown_name("open assignment", name[:80], names) if names else _NONE, 404)
+    wanted = next(iter(named or choices)) if named or len(choices) == 1 else None
+    if wanted and wanted in _assignments(course, stages_by_name(course, files)):
+        return wanted  # This is the usual case, and needs no file to be read.
+    evidence = read_evidence(course, files, wanted.stages if wanted else [])
+    certain, likely = _assignments(course, evidence.only or []), _assignments(course, evidence.main)
+    if certain and not any(one in choices for one in certain):
+        raise Refusal("This looks like work for an assignment that is not open yet.", 409)
+    if wanted and certain and wanted not in certain:
+        other = next(one for one in (*likely, *certain) if one in choices)
+        raise Refusal(f"This looks like work for {other.title}, and not for {wanted.title}.", 409)
+    if wanted or (len(likely) == 1 and likely[0] in choices):
+        return wanted or likely[0]
+    offered = join_names([one.name for one in choices], "or", code=True)
+    raise Refusal(f"The files do not show which assignment they are for. Choose {offered}.", 409)
+
+
+def _assignments(course: Course, stages: list[Stage]) -> list[Assignment]:
+    return list({one.name: one for one in map(course.assignment_of, stages)}.values())
 
 
 def _store_files(

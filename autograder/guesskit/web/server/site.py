@@ -48,7 +48,7 @@ class ClassList:
         for person in self.people:
             row = next((row for row in person.rows if listed[row].listing in rosters), None)
             if row and (own := listed[row].student).group:
-                teams[listed[row].listing, own.group, own.group_id].append((person, row))
+                teams[listed[row].listing, own.group.casefold(), own.group_id].append((person, row))
         return {person.key: team for team in teams.values() for person, _ in team}
 
 

@@ -4,15 +4,23 @@ Nothing here reads a score, so all of it may be shown before grades are released
 """
 
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
-from guesskit._util.words import count_of
-from guesskit.course.model import Assignment, Course, read_moment
+from guesskit.course.model import Assignment, Course
+from guesskit.gradebook.scoring.attempt_limits import attempts_left, why_refused
 from guesskit.gradebook.scoring.deadlines import Deadline, Deadlines
+from guesskit.gradebook.scoring.decisions import decisions_by_stage
 from guesskit.gradebook.scoring.scores import Scorer
 from guesskit.gradebook.storage.receipts import Receipt
 from guesskit.gradebook.storage.records import Person
 from guesskit.gradebook.storage.store import Gradebook
+
+_RELEASED = "Its grades have been released. To hand in now, ask for an extension."
+_STILL_CHECKING = " A hand-in is still being checked. If it has no answers, it uses no attempt."
+_TOO_LATE = (
+    "It is now too late to earn points, so your earlier attempt stays. To hand in again, ask for "
+    "an extension."
+)
 
 
 @dataclass(frozen=True)
@@ -25,21 +33,21 @@ class Standing:
     refusal: str  # why they cannot hand in now, if they cannot
 
 
+def opening_time(course: Course, assignment: Assignment) -> datetime | None:
+    """Return when an assignment opens, if the course says. A date means the start of that day."""
+    opens = assignment.opens
+    return Deadlines(course, []).in_utc(datetime.fromisoformat(opens)) if opens else None
+
+
 def is_open(course: Course, assignment: Assignment, now: datetime | None = None) -> bool:
     """Return whether students may see an assignment yet."""
-    opens = assignment.opens and Deadlines(course, []).in_utc(read_moment(assignment.opens))
+    opens = opening_time(course, assignment)
     return not opens or opens <= (now or datetime.now(UTC))
 
 
 def is_released(scorer: Scorer, person: Person, assignment: Assignment, now: datetime) -> bool:
-    """Return whether a student may see their grade, and so whether it may go to the LMS.
-
-    That is so once the instructor has closed the assignment. A student with an extension waits
-    until it ends, because feedback shows the hidden cases.
-    """
-    parts = scorer.course.graded_parts(assignment)
-    deadline = scorer.deadlines_of(person)[parts[-1]]
-    return scorer.stages_closed_by_hand.issuperset(parts) and not deadline.is_extended_past(now)
+    """Return whether a student may see their grade, and so whether it may go to the LMS."""
+    return scorer.is_released(person, scorer.course.graded_parts(assignment), now)
 
 
 def standing_of(
@@ -47,31 +55,30 @@ def standing_of(
 ) -> Standing:
     """Return a student's standing. The scorer must have that student's records."""
     course, deadlines = scorer.course, scorer.deadlines
-    deadline = scorer.deadlines_of(person)[course.graded_parts(assignment)[-1]]
+    parts, rules = course.graded_parts(assignment), course.attempts_for(assignment)
+    deadline = scorer.deadlines_of(person)[parts[-1]]
     receipts = [r for r in book.receipts.of(person.rows) if r.assignment == assignment.name]
-    rules, released = course.attempts_for(assignment), is_released(scorer, person, assignment, now)
-    is_limited = rules.limit or rules.minutes_between
-    counted = [r for r in receipts if is_limited and _has_work(book, r)]
-    left = max(0, rules.limit - len(counted)) if rules.limit else None
-    last = datetime.fromisoformat(counted[-1].at) if counted else None
-    next_at = last + timedelta(minutes=rules.minutes_between) if last else now
-    refusal = ""
-    if released:
-        refusal = "Its grades have been released. To hand in now, ask for an extension."
-    elif left == 0:
-        refusal = f"It allows {count_of(rules.limit or 0, 'attempt')}, and none is left."
-    elif rules.minutes_between and next_at > now:
-        time = deadlines.in_words(next_at + timedelta(seconds=59))
-        refusal = f"The next attempt is allowed from {time}."
-    elif receipts and _earns_nothing(deadlines, deadline, now):
-        refusal = "It is now too late to earn points, so your earlier attempt stays."
+    is_too_late = _earns_nothing(deadlines, deadline, now)
+    is_limited = rules.limit or rules.minutes_between or is_too_late
+    # A wrong or empty file uses up no attempt, but that is known only once it has been checked.
+    checked = [(r, book.receipts.public(r.number)) for r in receipts if is_limited]
+    used = [datetime.fromisoformat(r.at) for r, public in checked if not public or public.has_work]
+    decided = decisions_by_stage(scorer.submissions.decisions(person).values())
+    extra = max(decided[part].extra_attempts for part in parts)
+    refusal = why_refused(rules, used, now, deadlines.in_words, extra)
+    if released := is_released(scorer, person, assignment, now):
+        refusal = _RELEASED
+    elif is_too_late and (used or _has_downloaded_work(scorer, person, parts)):
+        refusal = _TOO_LATE
+    elif refusal and not all(public for _, public in checked):
+        refusal += _STILL_CHECKING
+    left = attempts_left(rules, len(used), extra)
     return Standing(assignment, deadline, receipts, left, released, refusal)
 
 
-def _has_work(book: Gradebook, receipt: Receipt) -> bool:
-    """Return False for a wrong or empty file, which uses up no attempt."""
-    public = book.receipts.public(receipt.number)
-    return not public or public.has_work
+def _has_downloaded_work(scorer: Scorer, person: Person, parts: list[str]) -> bool:
+    own = (one for one in scorer.submissions.of(person) if one.stage in parts)
+    return any(one.entry.is_real_work and not (one.is_server or one.came_with) for one in own)
 
 
 def _earns_nothing(deadlines: Deadlines, deadline: Deadline, now: datetime) -> bool:
