@@ -5,9 +5,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from commands import run_here
+from guesskit.gradebook.storage.receipts import PublicResult, PublicStage
 from guesskit.instructor.folder import open_folder
+from guesskit.results.records import ExerciseResult
 from guesskit.web.jobs.messages import PACK_KINDS
 from guesskit.web.marking.snapshot import anonymous_id
+from guesskit.web.server.progress import PublicSummaries
 from guesskit.web.server.released import released_grades
 from web.server.school import BUGGY, COUNT, FILES, RIGHT, ROSTER, SLY, sums_notebook
 
@@ -135,3 +138,25 @@ def test_trouble_is_shown_with_a_button_that_regrades(school):
     (school.course / "course.yaml").write_text("stages: [")
     school.site.watcher.refresh(), school.site.marking.forget_class(), school.dispatch()
     assert "course.yaml" in marker.open("/live").text("#problem")
+
+
+def test_work_that_comes_while_the_class_is_read_is_no_issue(school):
+    with open_folder(school.out) as book:
+        read_records = book.records
+
+        def hand_in_first(*rows):
+            school.students["s1"].hand_in(sums_notebook())
+            return read_records(*rows)
+
+        book.records = hand_in_first
+        snapshot = school.site.marking.snapshot(book)
+    assert snapshot.stages == ["sums"] and snapshot.queue == []
+
+
+def test_a_wrong_helper_is_one_cause_and_not_several(course, tmp_path):
+    names = "find_position", "check_guess", "parse_guess"
+    results = [ExerciseResult(name, "failed", 0, 1) for name in names]
+    with open_folder(tmp_path, create=True) as book:
+        book.receipts.put_public(1, PublicResult([PublicStage("shapes", "a.ipynb", results)]))
+        summary = PublicSummaries().get(course, book.receipts, 1)
+    assert [*summary.failures] == ["find_position", "parse_guess"]

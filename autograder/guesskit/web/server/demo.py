@@ -41,6 +41,7 @@ _ATTEMPTS: list[list[int | None]] = [
 ]
 _STUDENTS = {f"made-up-{number:02}": own for number, own in enumerate(_ATTEMPTS, start=1)}
 _SHOWN = next(iter(_STUDENTS))  # The demo prints this student's link.
+_MARKER = "Instructor"
 _REQUEST = "I think that my answer does what the lesson asks. Could you look at it again?"
 
 
@@ -54,7 +55,9 @@ def serve_demo(course_folder: Path | None, out: Path, port: int | None, browse: 
         write({roster.name: f"username,email\n{rows}"}, out, [roster.name])
     except OSError as error:
         raise GuesskitError(f"Cannot write to {out} ({error.strerror}). Use --out.") from None
-    options = ServeOptions(course.folder, roster, port=port, browse=browse, prints_links=True)
+    options = ServeOptions(
+        course.folder, roster, markers=[_MARKER], port=port, browse=browse, prints_links=True
+    )
     serve(folder, options, _prepare)
 
 
@@ -95,8 +98,7 @@ def _act_out(site: CourseSite, book: Gradebook) -> None:
         for number, (key, attempts) in enumerate([*_STUDENTS.items()][:-1]):
             files = work.files(next(reversed(attempts), None), number, 1)
             _hand_in(visitors[key], assignment, files, now - timedelta(days=7, hours=number))
-        marker = site.marking.team[0].name
-        close(DecisionRecorder(course, book, class_list.people, marker), [assignment.name])
+        close(DecisionRecorder(course, book, class_list.people, _MARKER), [assignment.name])
         regrades.ask(visitors[_SHOWN], *work.exercise_with(0), _REQUEST)
 
 
