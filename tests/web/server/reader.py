@@ -1,11 +1,14 @@
 """A student who reads their pages and sends their forms, without a browser."""
 
 import io
+from datetime import UTC, datetime, timedelta
 
 from bs4 import BeautifulSoup
 
 from guesskit.instructor.adjust import open_recorder
 from guesskit.instructor.closing import close, reopen
+from guesskit.web.server.hand_in import accept
+from guesskit.web.server.site import sign_in, visitor
 from web.marking.marker import ORIGIN
 from web.server.running import wait_for
 
@@ -51,6 +54,15 @@ class Reader:
 
 def uploads(files):
     return [(io.BytesIO(text.encode()), name) for name, text in files.items()]
+
+
+def hand_in_earlier(school, student, files):
+    """Hand in two hours ago, and return a deadline that has passed since."""
+    sent, now = [(name, text.encode()) for name, text in files.items()], datetime.now(UTC)
+    with school.app.test_request_context():
+        assert sign_in(school.students[student].token)
+        accept(visitor, "sums", sent, now - timedelta(hours=2))
+    return (now - timedelta(hours=1)).isoformat()
 
 
 def release(school, name="sums", undo=False):

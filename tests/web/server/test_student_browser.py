@@ -10,7 +10,7 @@ from guesskit.instructor.folder import open_folder
 from guesskit.web.jobs.messages import PACK_KINDS
 from guesskit.web.server.hand_in import MOST_BYTES
 from web.marking.test_in_a_browser import axe  # noqa: F401
-from web.server.reader import release
+from web.server.reader import hand_in_earlier, release
 from web.server.running import wait_for
 from web.server.school import BUGGY, sums_notebook
 
@@ -76,7 +76,7 @@ def test_a_student_drops_files_and_sees_the_line_and_then_the_grade(school, link
     press("Remove huge.csv")
     page.set_input_files("[type=file]", {"name": "notes.txt", "mimeType": "", "buffer": b"Notes"})
     # A teammate hands in, and then the deadline passes. The files stay chosen through the warning.
-    due = school.students["s2"].hand_in(sums_notebook())["time"]
+    due = hand_in_earlier(school, "s2", sums_notebook())
     school.edit_course(sums={"due": due, "teams": True}, **TERMS)
     press("Hand in")
     page.get_by_label("Replace the earlier work").check()

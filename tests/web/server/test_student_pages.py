@@ -12,6 +12,8 @@ from bs4 import BeautifulSoup
 from commands import adjust
 from guesskit.course.data_files import write
 from guesskit.gradebook.adjustments import Adjustment
+from guesskit.gradebook.regrade_requests import answer_decisions
+from guesskit.gradebook.storage.store import now
 from guesskit.instructor.folder import open_folder
 from guesskit.instructor.grade_class import grade
 from guesskit.reports.html.pages import feedback_path
@@ -19,7 +21,7 @@ from guesskit.web.marking.access import FILE_POLICY
 from guesskit.web.server.hand_in import MOST_BYTES
 from guesskit.web.server.links import revoke
 from web.marking.marker import ORIGIN
-from web.server.reader import Reader, release
+from web.server.reader import Reader, hand_in_earlier, release
 from web.server.school import BUGGY, RIGHT, SETTINGS, SLY, School, sums_notebook
 
 pytestmark = pytest.mark.slow
@@ -74,7 +76,7 @@ def test_a_page_gives_the_students_own_terms(open_school):
         "Each day late, or part of a day, takes 12.5% off your score. Work that is more than 3 days"
         " late, not counting free days, scores 0. Work within 5 minutes of the deadline is on time."
         " You have 2 free late days left this term, which are used first. "
-        "You have 3 of 3 left. They must be 10 minutes apart. Your best attempt counts. "
+        "You have 3 attempts left. They must be 10 minutes apart. Your best attempt counts. "
         "You hand in together with Made-up Two. Any member’s hand-in counts for all of you."
     )
     assert "Wed 24 Dec 2098, 09:30 CET, with your extension" in three.open(SUMS).text("dd")
@@ -82,7 +84,7 @@ def test_a_page_gives_the_students_own_terms(open_school):
 
     one.hand_in(sums_notebook())
     two = Reader(school, "s2").open(SUMS)
-    assert "2 of 3 left" in two.text("dd") and "from Made-up One" in two.text(".attempt")
+    assert "2 attempts left" in two.text("dd") and "from Made-up One" in two.text(".attempt")
     assert "next attempt is allowed from" in two.text("#hand-in") and not two.page.find(id="drop")
 
 
@@ -119,7 +121,7 @@ def test_a_plain_form_hands_in_and_every_file_can_be_had_back(school):
 def test_late_work_replaces_work_that_was_on_time_only_after_a_warning(school, settings, warning):
     school.edit_course(sums={"teams": True})
     one = Reader(school, "s1").open(SUMS)
-    due = school.students["s1"].hand_in(sums_notebook())["time"]
+    due = hand_in_earlier(school, "s1", sums_notebook())
     # The deadline passes while the page is open.
     settings = {"late": {"percent_per_day": 10}} | settings
     school.edit_course(sums={"due": due, "teams": True}, **settings)
@@ -191,7 +193,7 @@ def test_a_held_grade_shows_no_number_and_no_work_is_not_called_a_zero(released)
             assert words in text and not re.search(r"\d of \d|point", text)
 
 
-def test_a_regrade_request_keeps_its_text_if_it_is_refused(released):
+def test_a_regrade_request_gets_its_answer_and_keeps_its_text_if_it_is_refused(released):
     two = Reader(released, "s2").open(SUMS)
     assert [one["value"] for one in two.page("option")] == ["", "sums/total", "sums/cheapest"]
     two.send("#regrades form", exercise="sums/total", text="Is <i>this</i> right?")
@@ -199,5 +201,10 @@ def test_a_regrade_request_keeps_its_text_if_it_is_refused(released):
     two.send("#regrades form", 409, exercise="sums/total", text="A long second thought.")
     assert "still waiting" in two.text(".error") and "second thought" in two.text("textarea")
     two.send("#regrades form", 400, exercise="lists/count", text="This is another assignment.")
+    with open_folder(released.out) as book, book.writing():
+        asked = [one for one in book.decisions().values() if one.kind == "request"]
+        book.put_decisions(answer_decisions(asked, "A refund is negative."), "Marker", "", now())
+    assert "1 answered, 0 waiting" in two.open("/student").text()
+    assert "A refund is negative." in two.open(SUMS).text(".request")
     late = two.client.post(SUMS, data={"student": "s2"}, headers=ORIGIN)
     assert "Nothing was handed in" in late.text

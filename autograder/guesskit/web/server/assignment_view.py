@@ -19,7 +19,7 @@ from guesskit.web.server import regrades
 from guesskit.web.server.attempts import AttemptView, view_attempts
 from guesskit.web.server.released import ReleasedGrade, released_grades
 from guesskit.web.server.site import Visitor
-from guesskit.web.server.standing import Standing, standing_of
+from guesskit.web.server.standing import Standing, has_downloaded_work, standing_of
 
 
 @dataclass
@@ -76,7 +76,7 @@ class AssignmentView:
     @cached_property
     def has_other_work(self) -> bool:
         """Return whether the student has work in a download that is for this assignment."""
-        return self._has_other_work(self.scorer, self.visitor.person)
+        return has_downloaded_work(self.scorer, self.visitor.person, self.assignment.stages)
 
     @property
     def late_policy(self) -> str:
@@ -125,7 +125,7 @@ class AssignmentView:
         if last and last.days_late < days:
             was = f"{count_of(last.days_late, 'day')} late" if last.days_late else "on time"
             replaced = f"attempt {last.number}, which was {was}"
-        elif not last and self._has_other_work(scorer, person):
+        elif not last and has_downloaded_work(scorer, person, self.assignment.stages):
             replaced = "the work that you handed in elsewhere"
         else:
             return ""
@@ -137,15 +137,6 @@ class AssignmentView:
     def _days_late(self, standing: Standing, moment: datetime) -> int:
         due = standing.deadline.due
         return (due and self.scorer.deadlines.days_late(moment, due)) or 0
-
-    def _has_other_work(self, scorer: Scorer, person: Person) -> bool:
-        records = scorer.records
-        own = (one for one in records.hand_ins.values() if one.row in person.all_rows)
-        return any(
-            not records.listings[download.listing].is_server
-            and not {*download.own}.isdisjoint(self.assignment.stages)
-            for download in (records.downloads[one.download] for one in own)
-        )
 
     @cached_property
     def grade(self) -> ReleasedGrade | None:

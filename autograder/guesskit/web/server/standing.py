@@ -68,7 +68,7 @@ def standing_of(
     refusal = why_refused(rules, used, now, deadlines.in_words, extra)
     if released := is_released(scorer, person, assignment, now):
         refusal = _RELEASED
-    elif is_too_late and (used or _has_downloaded_work(scorer, person, parts)):
+    elif is_too_late and (used or has_downloaded_work(scorer, person, parts)):
         refusal = _TOO_LATE
     elif refusal and not all(public for _, public in checked):
         refusal += _STILL_CHECKING
@@ -76,7 +76,7 @@ def standing_of(
     return Standing(assignment, deadline, receipts, left, released, refusal)
 
 
-def _has_downloaded_work(scorer: Scorer, person: Person, parts: list[str]) -> bool:
+def has_downloaded_work(scorer: Scorer, person: Person, parts: list[str]) -> bool:
     own = (one for one in scorer.submissions.of(person) if one.stage in parts)
     return any(one.entry.is_real_work and not (one.is_server or one.came_with) for one in own)
 
