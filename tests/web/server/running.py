@@ -33,7 +33,8 @@ class RunningServer:
         if not course:
             write_course(self.course, **settings)
         (folder / "roster.csv").write_text(roster)
-        self.options = ["--roster", folder / "roster.csv", "--course", self.course, *options]
+        self.options = ["--course", self.course, *options]
+        self.options += ["--roster", folder / "roster.csv"] if roster else []
         if "--workers" not in options:
             self.options += ["--workers", "1"]
 

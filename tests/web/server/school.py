@@ -131,7 +131,7 @@ class School:
             write_course(self.course, **settings)
         (folder / "roster.csv").write_text(roster)
         self.now, self.workers = 0, []
-        self.start(read_roster(folder / "roster.csv", LMSS))
+        self.start(read_roster(folder / "roster.csv", LMSS) if roster else None)
 
     def start(self, roster=None):
         """Start the server, or start it again as after a kill."""

@@ -2,17 +2,20 @@
 
 The instructor's answers are applied first. Then rows are joined by an exact id, and then by a full
 name that only one person has. If there is weaker evidence than that, the instructor is asked.
+
+A student who signs in from an LMS gets the page of whoever they are joined to, and may be able to
+edit their name and email address there. So that name, or a part of that address, joins nobody.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations, product
 from typing import NamedTuple
 
 from guesskit.gradebook.people.names import is_same_name, names_agree, normalize_id, spellings
-from guesskit.gradebook.storage.records import ID_KINDS, Decision, Listing, ListingRow
+from guesskit.gradebook.storage.records import ID_KINDS, LTI_ID, Decision, Listing, ListingRow
 
 _PARTICIPANT = "participant"  # any kind of id that is valid in one assignment only
 _LOGIN = "login"  # the part of an email address before the @, or a login at another site
@@ -92,7 +95,7 @@ class Matcher:
         self._join_equal_rows()
         self._join_by_ids()
         self._join_if_unique(self._pairs_by_other_ids())
-        self._join_if_unique(self._pairs_by_name())
+        self._join_if_unique(*self._pairs_by_name())
 
     def open_pairs(self, more: list[Pair]) -> set[Pair]:
         """Return the pairs who may still be one person, from the unclear pairs and from `more`."""
@@ -107,6 +110,9 @@ class Matcher:
     def _now(self, pair: Pair) -> Pair:
         """Return a pair's people as they are now, after any joins with other people."""
         return self.person_of[pair[0].rows[0]], self.person_of[pair[1].rows[0]]
+
+    def _signs_in(self, row: int) -> bool:
+        return LTI_ID in self.rows[row].student.ids
 
     def _line(self, row: int) -> str:
         """Return a text that tells this row's person apart from the others in the same listing."""
@@ -132,6 +138,8 @@ class Matcher:
                 plain = value if normalize_id(value) in exact else normalize_id(value)
                 if kind == listing.scoped:
                     ids.append(Id(_PARTICIPANT, listing.assignment, plain))
+                elif kind == LTI_ID:
+                    ids.append(Id(kind, listing.path, value))
                 elif (kind, value) not in shared:
                     ids.append(Id(kind, None, plain))
             found[row] = sorted(ids, key=lambda id: order.get(id.kind, 0))
@@ -146,7 +154,7 @@ class Matcher:
                 identifiers += [id._replace(scope=id.value.isdigit())] if is_roster else []
             elif id.kind == _PARTICIPANT:
                 identifiers += [id] if one.listing in self._numbered else []
-            elif id.kind in ID_KINDS or id.value.isdigit():
+            elif id.kind in (*ID_KINDS, LTI_ID) or id.value.isdigit():
                 identifiers.append(id)
             else:
                 identifiers.append(Id(_LOGIN, id.kind, id.value))
@@ -210,7 +218,7 @@ class Matcher:
         """Yield the pairs of rows that have one value in two different columns."""
         holders: dict[str, dict[tuple[KnownPerson, Column], int]] = defaultdict(dict)
         for row, ids in self.ids.items():
-            for kind, _, value in ids:
+            for kind, _, value in (id for id in ids if id.kind != LTI_ID):
                 listing = self.rows[row].listing if kind in ("id", _PARTICIPANT) else 0
                 holders[value][self.person_of[row], (kind, listing)] = row
                 if "@" in value:
@@ -245,7 +253,9 @@ class Matcher:
                 and self.listing(row).assignment != self.listing(other_row).assignment
             ):
                 continue
-            if _names_clash(one.names, other.names):
+            if _LOGIN in kinds and (self._signs_in(row) or self._signs_in(other_row)):
+                is_sure = False
+            elif _names_clash(one.names, other.names):
                 rivals = self._rivals(row, other) + self._rivals(other_row, one)
                 is_sure = columns in confirmed and _LOGIN not in kinds and not rivals
             else:
@@ -263,23 +273,34 @@ class Matcher:
                 found[spelling][row] = name
         return found
 
-    def _pairs_by_name(self) -> list[Pair]:
-        """Return the people who have the same full name, even if they are known to differ."""
-        pairs: list[Pair] = []
+    def _pairs_by_name(self) -> tuple[list[Pair], list[Pair]]:
+        """Return the people who have the same full name, even if they are known to differ.
+
+        The second list has the pairs in which a name comes only from a sign-in.
+        """
+        pairs, guesses = list[Pair](), list[Pair]()
         for rows in self._rows_by_spelling().values():
             named = dict.fromkeys((self.person_of[row], name) for row, name in rows.items())
+            listed = {
+                (self.person_of[r], name) for r, name in rows.items() if not self._signs_in(r)
+            }
             for (one, name), (other, other_name) in combinations(named, 2):
                 # If neither person has a real name, their similar folder names may be two different
                 # usernames.
                 if one is not other:
                     is_sure = (one.names or other.names) and is_same_name(name, other_name)
-                    (pairs if is_sure else self._unsure).append((one, other))
-        return pairs
+                    found = pairs if {(one, name), (other, other_name)} <= listed else guesses
+                    (found if is_sure else self._unsure).append((one, other))
+        return pairs, guesses
 
-    def _join_if_unique(self, pairs: list[Pair]) -> None:
-        """Join each pair, unless one of them also matches somebody who differs from the other."""
+    def _join_if_unique(self, pairs: list[Pair], guesses: Sequence[Pair] = ()) -> None:
+        """Join each pair, unless one of them also matches somebody who differs from the other.
+
+        The `guesses` count as such matches, but are left to the instructor.
+        """
         fits = defaultdict(set)
-        for one, other in pairs:
+        self._unsure += guesses
+        for one, other in (*pairs, *guesses):
             fits[one].add(other)
             fits[other].add(one)
 

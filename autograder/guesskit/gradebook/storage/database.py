@@ -42,9 +42,15 @@ _TABLES = {
     "receipts": f"{_RECORD}, work TEXT, waiting TEXT NOT NULL, version INTEGER NOT NULL",
     "public_results": _RECORD,
     "links": "token TEXT PRIMARY KEY, row INTEGER NOT NULL, revoked TEXT",
+    # `integrations/lti/` describes these, in `launch.py`, `members.py` and `outbox.py`.
+    "lti_nonces": "nonce TEXT PRIMARY KEY, at REAL NOT NULL",
+    "lti_users": "issuer TEXT, user TEXT, row INTEGER NOT NULL, PRIMARY KEY (issuer, user)",
+    "lti_scores": "url TEXT, user TEXT, state TEXT, next_try REAL, data TEXT,"
+    " PRIMARY KEY (url, user)",
 }
 _INDEXES = ["listed listing", "hand_ins row", "reported row"]
 _INDEXES += ["decisions row", "decisions receiver", "decisions number"]
+_INDEXES += ["lti_scores state"]
 _INDEXES += ["receipts work", "receipts version", "receipts waiting"]
 
 

@@ -17,6 +17,7 @@ from guesskit.results.records import Doubt
 # These kinds of id may occur in any system, and the most reliable is first. An LMS's own kind is
 # more reliable still. `id` is an id of unknown kind, such as a folder's name.
 ID_KINDS = ("username", "email", "number", "id")
+LTI_ID = "lti"  # the kind of id with which a student signs in from an LMS
 OWNERLESS = "file"  # the kind of id of a file whose name does not show its owner
 THE_CLASS = 0  # the row of a decision about the whole class
 WHOLE = ""  # the exercise of a decision about a whole stage

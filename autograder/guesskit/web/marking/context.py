@@ -22,6 +22,7 @@ from guesskit.gradebook.storage.migrations.to_version_4 import migrate_digests
 from guesskit.gradebook.storage.records import Decision, rows_of
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.folder import load_graded_course, open_folder
+from guesskit.integrations.lti.outbox import Outbox
 from guesskit.reports.html.templating import environment
 from guesskit.reports.markup import inline
 from guesskit.reports.terminal.history import SIMILARITY_VERDICTS, describe_decision
@@ -157,6 +158,10 @@ class RequestContext:
     def has_page(self, path: str) -> bool:
         """Return whether the app has a route. The course server adds some to the marking app's."""
         return any(rule.rule == path for rule in current_app.url_map.iter_rules())
+
+    def count_lms_problems(self) -> int:
+        """Return how many scores have not reached the LMS, or are different there."""
+        return Outbox(self.book).count_problems()
 
     def refresh(self) -> None:
         self.snapshot = self.site.snapshot(self.book)

@@ -19,6 +19,7 @@ from guesskit.web.marking.context import MarkingSite
 from guesskit.web.marking.rubrics import import_saved_rubrics
 from guesskit.web.server import api, link_pages, live_pages
 from guesskit.web.server.hand_in import MOST_BYTES
+from guesskit.web.server.lti_pages import add_lms_pages
 from guesskit.web.server.site import CourseSite
 from guesskit.web.server.student_pages import add_student_pages
 
@@ -63,4 +64,5 @@ def create_app(site: CourseSite, port: int, hosts: Collection[str], public_url: 
     register_behind(app, app.blueprints["shared"], ANYONE)
     register_behind(app, api.routes, api.GATE)
     add_student_pages(app, site)
+    add_lms_pages(app, site)
     return app

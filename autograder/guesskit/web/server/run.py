@@ -21,6 +21,7 @@ from guesskit.web.jobs.credentials import CREDENTIALS_FILE
 from guesskit.web.server.app import MOST_REQUEST_BYTES, create_app, open_site
 from guesskit.web.server.grading import choose_queue, grading_in_background
 from guesskit.web.server.links import LINKS_FILE, write_links, write_privately
+from guesskit.web.server.lti_sync import syncing_in_background
 from guesskit.web.server.site import CourseSite
 from guesskit.web.serving import listen, marker_links, serve_until_stopped
 
@@ -82,7 +83,8 @@ def serve(
             lines.append(f"Other machines' workers need a copy of {folder / CREDENTIALS_FILE}.")
         app = create_app(site, address.port, [address.host], public_url)
         workers = count_cores() if options.workers is None else options.workers
-        with grading_in_background(site, workers, queue):
+        lms = app.config["LMS_SYNC"]
+        with grading_in_background(site, workers, queue), syncing_in_background(lms):
             limits = {"max_request_body_size": MOST_REQUEST_BYTES, "connection_limit": 900}
             serve_until_stopped(
                 app, site.marking, address, options.browse, lines, threads=16, **limits
