@@ -206,10 +206,11 @@ class _Planner:
         course_and_runs = version.release_digest, book.generation(), book.meta("unfinished")
         basis = course_and_runs, released, settings
         decisions = book.decisions_after(self._decision)
-        receipt, rows = book.receipts.changed_after(self._receipt)
+        receipt = book.receipts.version()
         people, only = self._site.class_list(book).people, None
         if basis == self._basis:
             keys = {person.key for person in people_affected(book, people, [*decisions.values()])}
+            rows = {row for one in book.receipts.after(self._receipt) for row in one.rows}
             keys |= {person.key for person in people if rows.intersection(person.all_rows)}
             if at >= self._next_look:
                 keys, self._next_look = keys | self._extended, at + _EXTENSION_SECONDS
