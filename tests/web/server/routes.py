@@ -8,6 +8,9 @@ from guesskit.web.marking.snapshot import anonymous_id
 
 # Anybody may use these routes. None of them may give away anything of the class.
 OPEN = {
+    "lti.keys",
+    "lti.launch",
+    "lti.login",
     "shared.style",
     "shared.steps",
     "student_open.static",

@@ -13,6 +13,7 @@ import pytest
 from commands import adjust
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.folder import open_folder
+from guesskit.integrations.lti.settings import make_key
 from guesskit.web.server.links import revoke
 from web.marking.marker import ORIGIN
 from web.server.reader import Reader, release, uploads
@@ -52,6 +53,7 @@ def school(tmp_path_factory, releases):
     one.send("#regrades form", exercise="sums/total", text="private_request")
     with open_folder(school.out) as book:
         revoke(book, next(person for person in book.people() if person.key == "s4"))
+        make_key(book)  # Otherwise a marker's first look at /lms would store it.
     school.tokens = {role: school.students[key].token for role, key in STUDENTS.items()}
     school.tokens["revoked"] = school.students["s4"].token
     school.tokens["marker"] = school.site.marking.team[0].token
@@ -146,6 +148,7 @@ def test_each_role_reaches_only_what_is_its_own(school, role):
             is_own = is_admitted(role, way, rule, method) and audience(rule) != "anybody"
             if role == "classmate" or not is_own:
                 assert not [secret for secret in TEAMS_OWN if secret in text], about
+            assert "PRIVATE KEY" not in text, about
             if role == "classmate" and is_own and "number" in rule.arguments:
                 assert status == 404 or method == "OPTIONS", about
             if not (role == "marker" and is_own):

@@ -14,6 +14,7 @@ from guesskit.gradebook.people.senders import SenderReader, parts_of
 from guesskit.gradebook.people.teams import Teams
 from guesskit.gradebook.scoring.decisions import in_force
 from guesskit.gradebook.storage.records import (
+    LTI_ID,
     OWNERLESS,
     Decision,
     HandIn,
@@ -206,7 +207,9 @@ class _ClassLinker:
             for kind, value in one.ids.items():
                 if kind in (listing.scoped, "id"):
                     aliases[listing.assignment or ""].append(value)
-                elif kind != OWNERLESS and ids.setdefault(kind, value) != value:
+                elif kind in (OWNERLESS, LTI_ID):  # Nobody would mean a student by typing these.
+                    continue
+                elif ids.setdefault(kind, value) != value:
                     aliases[""].append(value)  # A former address still finds the student.
         named = {row: one.name for row, one in rows.items() if letters_of(one.name)}
         folders = [folder for folder, members in teams.may_own.items() if person in members]

@@ -102,11 +102,11 @@ def enrol(book: Gradebook, issuer: str, member: Member, person_of: Mapping[int, 
             _store(book, issuer, _as_students(book, issuer, [member]), is_new_roster=False)
         row, people = enrolled_rows(book, issuer)[member.user], book.people()
         if not any(row in person.rows for person in people):
-            people = _link_one(book, row, people)
+            people = _link_one(book, member.user, row, people)
     return next(person for person in people if row in person.rows)
 
 
-def _link_one(book: Gradebook, row: int, people: list[Person]) -> list[Person]:
+def _link_one(book: Gradebook, user: str, row: int, people: list[Person]) -> list[Person]:
     """Add a row to the stored people, by matching it with only those who share an id or a name.
 
     Any questions about the newcomer are left to `link_class`.
@@ -118,7 +118,9 @@ def _link_one(book: Gradebook, row: int, people: list[Person]) -> list[Person]:
         return {*map(normalize_id, values), *spellings(one.name)}
 
     wanted = clues(book.listed([row])[row].student)
-    near = [person for person in people if wanted & clues(person)]
+    query = f"SELECT id FROM listed WHERE json_extract(data, '$.student.ids.{LTI_ID}') = ?"
+    earlier = {number for (number,) in book.db.execute(query, [user]).fetchall()}
+    near = [p for p in people if wanted & clues(p) or earlier.intersection(p.rows)]
     rows = [row, *(other for person in near for other in person.rows)]
     found = identify_people(book.listings(), book.listed(rows), [], book.decisions(rows))
     new = next(person for person in found if row in person.rows)

@@ -60,7 +60,7 @@ def page() -> str:
     # These students have work, and there is nowhere to send its scores.
     outside = [s for s in students if rows and s.scores.stages and rows.isdisjoint(s.person.rows)]
     groups: dict[str, dict[tuple[str, str], list[Entry]]] = defaultdict(lambda: defaultdict(list))
-    for entry in (entries := outbox.in_states([*PROBLEMS, "left_out"])):
+    for entry in (entries := outbox.in_states(PROBLEMS) + outbox.in_states(["left_out"])):
         groups[entry.url][entry.state, entry.error or entry.why_not].append(entry)
     counts = {one.service.url: outbox.counts(one.service.url) for one in settings.columns}
     fetched, deadlines = book.meta("lti_fetched"), Deadlines(site.course, [])

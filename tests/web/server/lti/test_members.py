@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 
+from commands import run_here
 from guesskit.gradebook.people.linking import link_people
 from guesskit.instructor.folder import open_folder
 from guesskit.integrations.lti import members
@@ -67,7 +68,7 @@ def test_nobody_takes_over_a_page_by_changing_their_details(campus):
         assert campus.sign_in(campus.lms.members[1]).token == sly.token
         sly.attempt(1, status=404)
         assert "s4@example.edu" in campus.people()
-        assert campus.people()["s4@example.edu"].ids.get("lti") is None
+        assert len(campus.people()["s4@example.edu"].rows) == 1
     twin = campus.sign_in(learner(1, user_id="u9"))
     campus.lms.members.append(learner(1, user_id="u9"))
     campus.sync(FETCH_SECONDS)
@@ -93,6 +94,16 @@ def test_a_revoked_link_stays_revoked(campus):
     assert who(campus.sign_in(learner(1))) == "Another Name"
 
 
+def test_a_markers_answer_lasts_when_a_student_leaves_and_returns(campus):
+    out, nameless = campus.school.out, {"user_id": "u3", "roles": ["Learner"]}
+    campus.lms.members = [learner(1), nameless]
+    campus.sync().sign_in(nameless).hand_in(sums_notebook())
+    run_here("people", out, "lms-u3", "--same-as", "three@example.edu", cwd=out)
+    assert campus.school.students["three@example.edu"].attempt(1)
+    campus.lms.members.remove(nameless)
+    assert who(campus.sync(FETCH_SECONDS).sign_in(nameless)) == "Made-up Three"
+
+
 def test_the_class_list_comes_in_pages_on_a_button_and_by_itself(open_school, lms, one_key):
     campus = Campus(open_school(roster=""), lms).connect()
     anonymous = {
@@ -107,7 +118,7 @@ def test_the_class_list_comes_in_pages_on_a_button_and_by_itself(open_school, lm
         anonymous,
     ]
     assert len(campus.sync().people()) == 120
-    assert campus.people()["lms-u500"].ids == {"lti": "u500"}
+    assert campus.people()["lms-u500"].ids == {}
     assert lms.calls.count("/members") == 3
     assert len((campus.school.out / "links.csv").read_text().splitlines()) == 121
     campus.sign_in(learner(5)).hand_in(sums_notebook())

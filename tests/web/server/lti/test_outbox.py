@@ -207,6 +207,13 @@ def test_one_refused_score_stops_no_other_and_no_token_is_shown(campus, lms, cap
     assert lms.shown() == BOTH
 
 
+def test_a_score_gets_through_when_the_lms_clock_is_ahead(campus, lms):
+    lms.stamps["sums", "u2"] = datetime.fromtimestamp(campus.now + 8).astimezone()
+    assert "HTTP 409" in scores(release(campus).sync())
+    campus.sync(5).sync(10)
+    assert lms.shown() == BOTH
+
+
 class Killed(BaseException):
     pass
 
