@@ -28,6 +28,7 @@ from guesskit.program.colab_setup import REMINDER
 from guesskit.web.marking.app import create_app, open_site
 from learner import RIGHT_HINT, command
 from web.marking.marker import Marker
+from web.server.running import RunningServer
 
 pytestmark = pytest.mark.slow
 
@@ -218,6 +219,29 @@ def test_an_instructors_course_over_a_restart(own, python, tmp_path):
         program = course.reference_file(course.stage("coins")).read_text(encoding="utf-8")
         coins = typed_in(notebooks["coins"], "%%writefile", f"%%writefile coins.py\n{program}")
         assert "6 of 6 points" in colab.run_all(coins)[-1]
+
+
+def test_submit_sends_the_open_page(own, python, tmp_path):
+    course, notebooks = own
+    program = course.reference_file(course.stage("coins")).read_text(encoding="utf-8")
+    coins = typed_in(notebooks["coins"], "%%writefile", f"%%writefile coins.py\n{program}")
+    hangman, submit = notebooks["hangman"], "from guesskit import submit; submit()"
+    settings = {"XDG_CONFIG_HOME": tmp_path / "settings"}
+    server = RunningServer(tmp_path, course=course.folder)
+    with server, session(python, tmp_path, **settings) as colab:
+        assert submit in colab.run_all(coins)[-1]
+        shown = colab.run(submit, typed=[server.links["s1"]])
+        assert "Handed in as Made-up One" in shown and "6 of 6 points" in shown
+        assert re.findall(r"(\S+)  SHA-256", shown) == ["coins.ipynb"]
+        assert server.links["s1"][-20:] not in str(colab.messages)
+
+        colab.run_all(solved(hangman, course, "hangman"))
+        colab.open(hangman)
+        shown = colab.run(submit, typed=["no"])
+        assert "This hands in `hangman.ipynb` for" in shown and "Nothing was handed in" in shown
+        assert "The saved notebook differs from what ran" in shown
+        colab.page.unlink()
+        assert "Colab's page did not send this notebook" in colab.run(submit, typed=[])
 
 
 def made_up_wheel(folder, name, *needs):

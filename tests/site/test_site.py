@@ -20,6 +20,7 @@ from guesskit.reports.html.templating import environment
 from guesskit.student.puzzles import make_puzzle
 from jupyter_lab import PATIENCE_MS
 from jupyter_lite import Tab
+from web.server.running import RunningServer
 
 pytestmark = pytest.mark.slow
 
@@ -30,6 +31,15 @@ def get_hint(guess, previous_guess, secret_number):
         return "Warmer"
     return "Colder"
 """
+ONE_CHECK = '''\
+from guesskit.checks import exercise
+
+
+@exercise("get_hint")
+def test_one(student):
+    """It answers."""
+    assert student.get_hint(1, 2, 3) == 0
+'''
 ENDLESS = """\
 def is_valid_guess(guess, guessed_numbers):
     while True:
@@ -105,7 +115,7 @@ EARLIER_WORK = {
 
 @pytest.fixture(scope="module")
 def profile(browser, host):
-    """One student's browser. It asks no other host for anything, and no script of ours fails."""
+    """One student's browser. It asks no other host for a file, and no script of ours fails."""
     context = browser.new_context(viewport={"width": 1280, "height": 900}, reduced_motion="reduce")
     asked, errors = [], []
     context.on("request", lambda request: asked.append(request.url))
@@ -117,7 +127,7 @@ def profile(browser, host):
     page.close()
     yield context
     context.close()
-    hosts = {urlsplit(url).netloc for url in asked if url.startswith("http")}
+    hosts = {urlsplit(url).netloc for url in asked if url.startswith("http") and "/api/" not in url}
     assert hosts == {urlsplit(host.address).netloc}
     assert not [error for error in errors if "guesskit-site" in error]
 
@@ -248,6 +258,33 @@ def test_check_and_hint_follow_the_cells(lesson):
     lesson.run_unseen(["%reset -f", "from guesskit import *"])
     lesson.run("import random")
     shows(lesson.run(calls, "check()"), re.compile("Your cells? ha(s|ve) not been run"))
+
+
+def test_submit_hands_in_to_a_server_at_another_address(course, lesson, tmp_path):
+    lesson.run_unseen(["%reset -f"])
+    lesson.run("import random")
+    lesson.run("def get_hint(", "def get_hint(guess, previous_guess, secret_number):\n    return 0")
+    lesson.wait_until_saved()
+    # The server gets a small course with the same stage, which is quick to build.
+    stage = {"name": "warmer_colder", "title": "Warmer or colder", "notebook": WARMER}
+    files = {
+        "assignments/warmer_colder/lesson.md": '```python\n{{ starter("get_hint") }}\n```\n',
+        "assignments/warmer_colder/checks.py": ONE_CHECK,
+        "reference_solution/warmer_colder.py": "def get_hint(a, b, c):\n    return 0\n",
+    }
+    stages = [stage | {"exercises": [{"name": "get_hint", "points": 4}]}]
+    with RunningServer(tmp_path, stages=stages, files=files) as server:
+        output = lesson.run('predict("medals"', "from guesskit import submit; submit()")
+        expect(output.locator("input")).to_have_attribute("type", "password", timeout=PATIENCE_MS)
+        lesson.answer(link := server.links["s1"])
+        shows(output, re.compile(f"Handed in as Made-up One.*{WARMER}.*4 of 4 points", re.S))
+        lesson.wait_for("sessionContext.kernelDisplayStatus == 'idle'")
+        lesson.wait_until_saved()
+        assert "Handed in" in (saved := lesson.stored(WARMER)) and link[-20:] not in saved
+    output = lesson.run("from guesskit import submit")
+    shows(output, "No reply came from")
+    lesson.answer("")
+    shows(output, "Nothing was handed in")
 
 
 def test_numpy_plays_the_strategies(lesson):

@@ -4,7 +4,6 @@ import hashlib
 import io
 import itertools
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -12,6 +11,7 @@ import threading
 import zipfile
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pexpect
 import pytest
@@ -110,9 +110,8 @@ def lessons(server):
 
 def save(files):
     for name, text in files.items():
-        os.makedirs(os.path.dirname(name) or ".", exist_ok=True)  # noqa: PTH103, PTH120
-        with open(name, "w", encoding="utf-8") as file:  # noqa: PTH123
-            file.write(text)
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text, encoding="utf-8")
 
 
 def sha(text):
@@ -202,7 +201,7 @@ class TestCommand:
         order = [f"mine.ipynb  SHA-256 {sha(work)}", "✗ total", "> 2 |     result = 1"]
         assert [shown.count(text) for text in order] == [1, 1, 1]
         assert sorted(order, key=shown.index) == order
-        assert me.token not in shown and os.listdir() == ["mine.ipynb"]  # noqa: PTH208
+        assert me.token not in shown and [*Path().iterdir()] == [Path("mine.ipynb")]
 
         status, shown = command(capsys, "submit", "mine.ipynb", "--no-wait")
         assert status == 0 and "attempt 1" in shown and "the same receipt" in shown
@@ -218,16 +217,43 @@ class TestCommand:
         save({"first.py": SIZE + reads, "tools.py": TOOLS, "own.csv": "1", "d/1.txt": "1"})
         save({"diary.txt": "private", "sums.ipynb": notebook(RIGHT)})
         status, shown = command(capsys, "submit", "first.py", "--to", me.link, "--no-wait")
-        assert status == 0 and "No work for Second was found" in shown
-        assert {*me.last_files("ps1")} == {"first.py", "tools.py", "own.csv", "d/1.txt"}
+        assert status == 0 and "second.py has no answers yet" in shown
+        assert {*me.last_files("ps1")} == {
+            "first.py",
+            "tools.py",
+            "second.py",
+            "own.csv",
+            "d/1.txt",
+        }
 
         save({"renamed.py": DOUBLE})
         status, shown = command(capsys, "submit", ".")
         assert status == 2 and "several assignments: `" in shown
         for arguments in (["tools.py"], [".", "--stage", "second"], ["renamed.py"]):
             status, shown = command(capsys, "submit", *arguments)
-            assert status == 0 and "attempt 2" in shown and "missing" not in shown
+            assert status == 0 and "attempt 2" in shown and "!" not in shown
             assert "✓ size" in shown and "✓ double" in shown
+
+    def test_without_a_pack(self, me, capsys):
+        save({"first.py": SIZE})
+        shown = command(capsys, "submit", "first.py", "--to", me.link, "--no-wait")[1]
+        assert "First needs `tools.py`" in shown and "No work for Second was found" in shown
+        save({"tools.py": TOOLS, "second.py": DOUBLE})
+        assert "!" not in command(capsys, "submit", "first.py", "--no-wait")[1]
+        assert len(me.last_files("ps1")) == 3
+        # The default course has exercises with these names.
+        save(
+            {"a.py": f"{RIGHT}def get_hint(a, b, c):\n    return 1\ndef narrow(a):\n    return 1\n"}
+        )
+        status, shown = command(capsys, "submit", "a.py", "--to", me.link, "--no-wait")
+        assert status == 0 and "Sums, attempt 1" in shown and "Is this the right course?" in shown
+
+    def test_another_courses_lesson_is_refused(self, me, lessons, capsys):
+        pack = Path("course_pack/pack.json")
+        pack.write_text(pack.read_text().replace("Shopping", "Art").replace('"lists"', '"paint"'))
+        Path("course_pack/lists").rename("course_pack/paint")
+        status, shown = command(capsys, "submit", "lists.py", "--to", me.link)
+        assert status == 2 and "work for “Art”, but the link is for “Shopping”" in shown
 
     def test_a_zip_and_a_folder_are_the_files_in_them(self, me, capsys):
         files = {"first.py": SIZE, "tools.py": TOOLS, "second.py": DOUBLE, "report.txt": "Words."}

@@ -22,7 +22,7 @@ This lesson was written as a notebook. In a script, it works like this:
 - To see the checks each time you save, keep this running: `guesskit check --watch`
 - Type each prediction into its `predict` line before you run the code that it asks about.
 - For a hint, run `guesskit hint NAME` in a terminal, with the exercise's name.
-- If you hand in your work, hand in this file."""
+- If you hand in your work, hand in this file. With a personal link: `guesskit submit {name}`"""
 _TO_PLAY = "# To play, delete the # and its space below. Put them back afterwards."
 _PICTURE = re.compile(r"!\[([^\n]*?)\]\(data:image/(\w+)[\w+]*;base64,([\w+/=]+)\)")
 _FOLDED = re.compile(r"<details>\s*<summary>(.*?)</summary>(.*?)</details>", re.DOTALL)

@@ -27,7 +27,7 @@ def number_guessing_game():
 
 check(), check("get_hint"), check("number_guessing_game", step=1), hint("get_hint")
 puzzle("get_hint"), solution("get_hint", anyway=True), step_through(get_hint, 1, 2, 3)
-predict("third_run", 6)
+predict("third_run", 6), submit()
 print(guesskit.__file__, *{name.partition(".")[0] for name in sys.modules}, file=sys.stderr)
 """
 
@@ -70,9 +70,10 @@ def test_a_notebooks_calls_need_no_other_file_and_no_slow_package(course, tmp_pa
     package = wheel.notebook_package(wheel.imported_up_to(course, course.stage("start"), pack))
     write(wheel.with_course(package, pack) | {"lesson.py": CALLS}, tmp_path)
     command = [sys.executable, "lesson.py"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
+    done = subprocess.run(command, cwd=tmp_path, input="", capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
     assert "expected" in done.stdout and "Hint 1 of 3" in done.stdout
+    assert "This hands in `lesson.py`" in done.stdout
     assert done.stderr.startswith(str(tmp_path))
     slow = {"nbformat", "jupytext", "jsonschema", "pydantic", "yaml", "jinja2"}
     assert not slow.intersection(done.stderr.split())

@@ -27,6 +27,7 @@ managed", first run `python3 -m venv .venv` and `. .venv/bin/activate`.)
 
 JupyterLab opens. Begin with {first}. Next time you need only the second command.
 In a terminal, `python -m guesskit check FILE` checks your work.
+If you were given a personal link, `python -m guesskit submit FILE` hands it in.
 
 Keep the folder {pack} beside your notebooks: check() and hint() read it.
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -15,7 +15,7 @@ from guesskit._util.errors import GuesskitError, error_at
 from guesskit._util.text import decode, decode_python
 from guesskit._util.words import join_names
 from guesskit.course.data_files import given_files
-from guesskit.course.locate import has_pack
+from guesskit.course.locate import bundled_folder, has_pack
 from guesskit.course.model import Course, Stage
 from guesskit.intake import limits
 from guesskit.intake.companion_files import choose_companions, list_neighbours
@@ -54,6 +54,7 @@ class Candidate:
     answers: int = 0  # the number of that stage's exercises that the student has begun
     writes: frozenset[str] = frozenset()  # the modules that its `%%writefile` cells write
     warnings: tuple[Output, ...] = ()
+    other_stages: tuple[str, ...] = ()  # It has answers for these too.
 
     @property
     def is_module(self) -> bool:
@@ -100,6 +101,26 @@ class Selection:
         named = {clean_path(str(path.relative_to(root))): file for path, file in found.items()}
         return {name: f for name, f in named.items() if not any(map(is_clutter, name.split("/")))}
 
+    def for_course(self, title: str, names: Collection[str]) -> "Selection":
+        """Return the selection for a server whose open stages and assignments have these names.
+
+        Without a pack of their own, files are compared with the default course's. They may then
+        look like its lessons by chance.
+        """
+        stages = {one.stage.name for one in self.chosen if one.stage}
+        if self.course in ("", title) or not stages.isdisjoint(names):
+            return self
+        problem = f"These files look like work for “{self.course}”, but the link is for “{title}”."
+        if not self.pack.folder.is_relative_to(bundled_folder()):
+            raise GuesskitError(problem)
+        is_guess = self.assignment in (one.name for one in self.pack.assignments)
+        return replace(
+            self,
+            chosen=[replace(one, stage=None) for one in self.chosen],
+            assignment="" if is_guess and self.assignment not in names else self.assignment,
+            warnings=(*self.warnings, warning_output("Is this the right course?", [problem])),
+        )
+
     def with_parts(self, parts: Sequence[Mapping[str, Any]]) -> "Selection":
         """Add the assignment's other files from the same folder, and warn of any that are missing.
 
@@ -131,21 +152,17 @@ class Selection:
         return replace(self, chosen=chosen, warnings=tuple(warnings))
 
     def _nearby(self, stage: str, name: str) -> list[Candidate]:
-        """Return the files that hold work for a part. Untouched lessons are left out."""
+        """Return the files that hold work for a part."""
         paths = [*code_files(self.folder), self.folder / name]
         if "/" in name:  # Each part may have a folder of its own.
             paths.append(self.folder.parent / name)
         found = (_examine(self.pack, path) for path in dict.fromkeys(paths) if path.is_file())
-        return [
-            one
-            for one in found
-            if _is_part(one, stage, name) and not one.is_module and (one.answers or not one.stage)
-        ]
+        return [one for one in found if _is_part(one, stage, name) and not one.is_module]
 
 
 def _is_part(one: Candidate, stage: str, name: str) -> bool:
     if one.stage:
-        return one.stage.name == stage
+        return stage in (one.stage.name, *one.other_stages)
     name = PurePosixPath(name).name
     return one.path.stem == PurePosixPath(name).stem or name in one.writes
 
@@ -231,11 +248,7 @@ def _of_one_assignment(
                 'the file, or choose one with `--stage NAME` or `submit(stage="NAME")`.'
             )
         name = "".join(choices)
-    kept = [one for one in found if names.get(one.path, name) == name]
-    # An untouched part would replace the work that was handed in for it from somewhere else.
-    if any(one.answers for one in kept):
-        kept = [one for one in kept if one.answers or one.is_module or not one.stage]
-    return kept, name
+    return [one for one in found if names.get(one.path, name) == name], name
 
 
 def _most_likely(copies: list[Candidate]) -> tuple[list[Candidate], list[Output]]:
@@ -281,7 +294,8 @@ def _examine(pack: Course, path: Path, file: File | None = None, on_disk: bool =
         lines = [f"Grading cannot use {join_names(large, code=True)}, which your code names."]
         warnings.append(warning_output("A file is too large or cannot be read", lines))
     companions = {path.parent / name: others[name] for name in _meant(work, files, used)}
-    one = Candidate(path, file, companions, stage, answers, writes, tuple(warnings))
+    also = tuple(other.stage.name for other in found[1:] if other.written)
+    one = Candidate(path, file, companions, stage, answers, writes, tuple(warnings), also)
     if stage and not answers and not one.is_module:
         lines = ["Only what is saved is handed in. Save your work first."]
         return replace(one, warnings=(warning_output(f"{path.name} has no answers yet", lines),))

@@ -46,6 +46,7 @@ class Plan:
     link: Link
     student: str
     course: str
+    known_as: str  # The link is remembered under this title, which the pack has.
     assignment: Reply  # as the server describes it
     selection: Selection
     files: dict[str, bytes]
@@ -108,7 +109,7 @@ def hand_in(
         hide_abandoned_prompt(stop)
         raise GuesskitError("You stopped it.") from None
     selection = plan.selection
-    is_new = remember(plan.link, plan.student, selection.course or plan.course, selection.folder)
+    is_new = remember(plan.link, plan.student, plan.known_as, selection.folder)
     reply = _send(plan)
     try:
         lines = [*reply["lines"]]
@@ -198,11 +199,12 @@ def _plan(selection: Selection, link: Link) -> Plan:
     choices = {name: a for a in course["assignments"] for name in (*a["stages"], a["name"])}
     if not choices:
         raise GuesskitError(f"{course['course']} has no open assignment.")
+    known_as = selection.course or course["course"]
+    selection = selection.for_course(course["course"], choices)
     name = selection.assignment
     if name and name not in choices:
         names = [one["name"] for one in course["assignments"]]
-        where = f"The link is for {course['course']}."
-        raise GuesskitError(f"{where} {unknown_name('open assignment', name, names)}")
+        raise GuesskitError(unknown_name("open assignment", name, names))
     if not name:
         files = _read_files(selection, link, course["limits"])
         code = {path: data for path, data in files.items() if path.endswith(CODE_SUFFIXES)}
@@ -216,7 +218,7 @@ def _plan(selection: Selection, link: Link) -> Plan:
     assignment = choices[name]
     selection = selection.with_parts(assignment["parts"])
     files = _read_files(selection, link, course["limits"])
-    plan = Plan(link, course["student"], course["course"], assignment, selection, files)
+    plan = Plan(link, course["student"], course["course"], known_as, assignment, selection, files)
     if assignment["refusal"] and not plan.is_repeat:
         what = f"{assignment['title']} cannot be handed in as {plan.student}."
         raise GuesskitError(f"{what} {assignment['refusal']}")
