@@ -40,10 +40,10 @@ _NOTEBOOK_CALLS = ["student.notebook", "student.colab_startup", "checks", "given
 # A notebook never imports these, which read a course's source or run in a sandbox's process.
 _NOT_IN_A_NOTEBOOK = {"guesskit/course/lessons/render.py", "guesskit/course/load.py"}
 _NOT_IN_A_NOTEBOOK |= {"guesskit/runtime/child.py", "guesskit/sandbox/zygote.py"}
-# `help()` never leads a student into these folders.
+# `help()` never leads a student into these files.
 _INTERNAL = re.compile(
     r"guesskit/(_util|checking|course|feedback|games|program|reports|results|runtime|sandbox"
-    r"|intake|student/submit)/.*\.py"
+    r"|intake|student(?!/notebook))/.*\.py"
 )
 _ASSETS = ("results.css", "steps.js")
 

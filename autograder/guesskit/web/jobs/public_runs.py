@@ -29,6 +29,8 @@ def check(grader: Grader, uploads: list[Upload]) -> PublicResult:
         copy, results = max(runs, key=lambda run: sum(result.score for result in run[1]))
         stages.append(PublicStage(stage.name, _name(copy), results))
         notes += _notes_on(copy, own)
+    data = tuple(f"/{path}" for copy in copies for path in copy.work.files)
+    unread = [file for file in unread if not file.path.endswith(data)]  # A program may read those.
     notes += [f"{_name(file)} was not checked. {file.reason}" for file in unread[:_MOST_NOTES]]
     # Files without work use up no attempt, so they get no results.
     has_work = any(copy.written for copy in copies)
