@@ -38,7 +38,7 @@ from guesskit.checks import exercise
 @exercise("get_hint")
 def test_one(student):
     """It answers."""
-    assert student.get_hint(1, 2, 3) == 0
+    assert student.get_hint(3, 1, 3) == "Warmer"
 '''
 ENDLESS = """\
 def is_valid_guess(guess, guessed_numbers):
@@ -263,14 +263,14 @@ def test_check_and_hint_follow_the_cells(lesson):
 def test_submit_hands_in_to_a_server_at_another_address(course, lesson, tmp_path):
     lesson.run_unseen(["%reset -f"])
     lesson.run("import random")
-    lesson.run("def get_hint(", "def get_hint(guess, previous_guess, secret_number):\n    return 0")
+    lesson.run('check("get_hint_examples")', TIE_IS_COLDER)
     lesson.wait_until_saved()
     # The server gets a small course with the same stage, which is quick to build.
     stage = {"name": "warmer_colder", "title": "Warmer or colder", "notebook": WARMER}
     files = {
         "assignments/warmer_colder/lesson.md": '```python\n{{ starter("get_hint") }}\n```\n',
         "assignments/warmer_colder/checks.py": ONE_CHECK,
-        "reference_solution/warmer_colder.py": "def get_hint(a, b, c):\n    return 0\n",
+        "reference_solution/warmer_colder.py": TIE_IS_COLDER,
     }
     stages = [stage | {"exercises": [{"name": "get_hint", "points": 4}]}]
     with RunningServer(tmp_path, stages=stages, files=files) as server:

@@ -18,8 +18,9 @@ import pytest
 import requests
 
 from commands import run_here
-from course_kit import notebook
+from course_kit import grade_all, notebook
 from guesskit._util.errors import GuesskitError
+from guesskit.course.load import load_course
 from guesskit.intake.readers import read_notebook
 from guesskit.student.submit import connection, steps
 from guesskit.student.submit.links import Link, read_link, recall, remember
@@ -361,6 +362,16 @@ def test_in_a_script_that_is_late_and_has_few_attempts(me, lessons, capsys):
     assert shown.count("cancels") == 2 and "5 of 5 points" in result
     status, shown = command(capsys, "check", "lists.py")
     assert status == 0 and "link" not in shown
+
+
+@pytest.mark.slow
+def test_a_call_that_is_left_in_a_program_changes_no_grade():
+    course = load_course(Path(__file__).parents[2] / "examples/coins")
+    program = course.reference_file(course.stage("coins")).read_text(encoding="utf-8")
+    calls = [SUBMIT, "import guesskit\nguesskit.submit('a.txt', stage='coins')"]
+    graded = grade_all(course, {call: f"{call}\n{program}\n{call}\n" for call in calls}, False)
+    found = [(r.status, r.score, r.doubts) for one in graded.values() for r in one.values()]
+    assert found == [("passed", 6, [])] * 2
 
 
 @pytest.mark.slow
