@@ -330,7 +330,8 @@ def wait_for(find):
 def test_no_child_outlives_a_killed_parent(top, victim):
     with closing(Machine(top)) as machine:
         machine.begin("guarded", "import threading; threading.Event().wait()", {"call_seconds": 60})
-        [zygote] = wait_for(lambda: children_of(machine.process.pid))
+        [maker] = wait_for(lambda: children_of(machine.process.pid))
+        [zygote] = wait_for(lambda: children_of(maker))
 
         def confined():
             with suppress(OSError):

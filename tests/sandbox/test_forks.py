@@ -64,20 +64,23 @@ def test_one_request_allows_one_fork(processes):
     code = """
 import os
 refused = []
-def again():
-    try:
-        os.fork() or os._exit(0)
-    except PermissionError:
-        refused.append(True)
-os.register_at_fork(after_in_child=again)
+def again(descriptor, data, write=os.write):
+    if data == b".":  # A fork's first act is to send this.
+        try:
+            os.fork() or os._exit(0)
+        except PermissionError:
+            refused.append(True)
+    return write(descriptor, data)
+os.write = again
 def f(): return refused
 """
     assert in_two_exercises(processes, code) == [[True]] * 2
 
 
 def test_a_program_that_spoils_forking_is_run_again(processes):
-    code = "import os\nos.fork = lambda: 1 / 0\ndef f(): return 7"
-    assert in_two_exercises(processes, code) == [7, 7]
+    code = "import os, socket\nsocket.recv_fds, first = None, os.getpid()\ndef f(): return first"
+    one, other = in_two_exercises(processes, code)
+    assert isinstance(one, int) and isinstance(other, int) and one != other
 
 
 def test_a_fork_ends_with_the_next_student(processes):
@@ -87,3 +90,12 @@ def test_a_fork_ends_with_the_next_student(processes):
     processes.start().end()
     with pytest.raises(ProcessLookupError):
         os.kill(pid, 0)
+
+
+def test_zygotes_are_made_again_after_their_maker_is_killed():
+    with closing(Launcher()) as first, closing(first.another()) as second:
+        assert in_two_exercises(first, "def f(): return 1") == [1, 1]
+        first._maker._process.kill()
+        first._maker._process.wait()
+        for processes in (second, first):
+            assert in_two_exercises(processes, "def f(): return 2") == [2, 2]

@@ -6,7 +6,7 @@ Nothing here gives points. grade.py builds on this module to do that.
 import copy
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -47,8 +47,7 @@ class Harness:
         # Workers share these slow results: how known mistakes fail, varied calls and repairs.
         self.learnt: dict[Any, Any] = {}
         self._timeout_factor = 1 if public_only else TIMEOUT_FACTOR  # A student should not wait.
-        self._new_launcher = partial(Launcher, fork, [course.folder, *private], lazy=True)
-        self._launcher = self._new_launcher(lazy=lazy)
+        self._launcher = Launcher(fork, [course.folder, *private], lazy=lazy)
         self._references: dict[str, LiveReference | RecordedReference] = {}
         self._facts: dict[str, StageFacts] = {}
         self._lesson_digests = cache(lambda name: lesson_digests(course, course.stage(name)))
@@ -69,7 +68,7 @@ class Harness:
                 self._references[stage.name] = recorded = RecordedReference(self.course, stage)
                 self.checks.skipped.update(recorded.skipped)
             else:
-                live = LiveReference(self.course, stage, self._new_launcher)
+                live = LiveReference(self.course, stage, self._launcher.another)
                 self._references[stage.name] = live
         return self._references[stage.name]
 

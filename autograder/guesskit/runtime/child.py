@@ -22,7 +22,7 @@ from guesskit.runtime.play import ASKS_NAME, SIDE_QUESTIONS
 from guesskit.runtime.protocol import Load, Play, Reply, Request, Started, StepStarted
 from guesskit.runtime.runner import Runner
 from guesskit.runtime.workdir import FolderSnapshot, write_files
-from guesskit.sandbox import channel, zygote
+from guesskit.sandbox import channel, libc, zygote
 from guesskit.sandbox.confinement import Confinement
 from guesskit.sandbox.linux.privileges import die_with_parent
 from guesskit.sandbox.workarounds import refused_calls
@@ -47,9 +47,9 @@ def serve_once() -> None:
     zygote.serve_once(serve)
 
 
-def serve_forks(*libraries: str) -> None:
-    """Import these libraries, and then fork a child whenever the checking process asks."""
-    zygote.serve_forks(serve, _warm_up, *libraries)
+def serve_zygotes() -> None:
+    """Fork a zygote whenever the checking process asks. Each child of a zygote runs `serve`."""
+    zygote.serve_zygotes(serve, _warm_up)
 
 
 class _Pipe:
@@ -157,7 +157,7 @@ def _make_copies(pipe: _Pipe, folder: FolderSnapshot) -> int | None:
             pipe.send_bytes(b"%d" % os.waitstatus_to_exitcode(os.waitpid(copy, 0)[1]))
             continue
         folder.restore()
-        if (copy := os.fork()) == 0:
+        if (copy := libc.fork()) == 0:
             control.close()
             die_with_parent()
             os.write(descriptors[0], b".")

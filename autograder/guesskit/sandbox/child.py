@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from guesskit.sandbox import channel, scratch
-from guesskit.sandbox.meter import Meter, OverQuota, Stalled, thread_states
+from guesskit.sandbox.meter import Meter, OverQuota, Stalled, count_threads
 
 if TYPE_CHECKING:
     from guesskit.sandbox.linux.seccomp import ForkGate
@@ -27,15 +27,13 @@ _PACKAGE_ROOT = str(Path(__file__).resolve().parents[2])
 # Collecting garbage would add a quarter to the imports' time. A child switches it on again.
 _BOOT = (
     "import gc, sys; gc.disable(); sys.path.insert(0, sys.argv.pop());"
-    " import {} as m; del sys.path[0]; m.{}{}"
+    " import {} as m; del sys.path[0]; m.{}()"
 )
 _FORK_SECONDS, _DEADLINE_POLL_SECONDS = 2.0, 0.25
 _CREDENTIALS = struct.Struct("iII")  # It holds the sender's process, user and group ids.
 
 
-def start_python(
-    entry: str, folder: str, private: Sequence[str], stdin: int, arguments: tuple[str, ...] = ()
-) -> subprocess.Popen[bytes]:
+def start_python(entry: str, paths: Sequence[str], stdin: int) -> subprocess.Popen[bytes]:
     """Run the function with the dotted name `entry` in a new Python, which inherits no secrets."""
     # The instructor's environment stays out, and a fixed seed gives sets one order in every run.
     environment = {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1", "PYTHONDONTWRITEBYTECODE": "1"}
@@ -43,9 +41,9 @@ def start_python(
     environment["MALLOC_ARENA_MAX"] = "1"  # Else each thread reserves 64 MB of the memory limit.
     needed = ("SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE")
     environment |= {name: os.environ[name] for name in needed if name in os.environ}
-    boot = _BOOT.format(*entry.rsplit(".", 1), arguments)
+    boot = _BOOT.format(*entry.rsplit(".", 1))
     return subprocess.Popen(
-        [sys.executable, "-P", "-c", boot, folder, *private, _PACKAGE_ROOT],
+        [sys.executable, "-P", "-c", boot, *paths, _PACKAGE_ROOT],
         stdin=stdin,
         stdout=subprocess.PIPE,
         env=environment,
@@ -124,7 +122,7 @@ class ChildProcess:
 
         It needs a `ForkGate`, and only one thread, since a fork would lose the others.
         """
-        return self._owns_gate and len(thread_states(self._pid)) == 1
+        return self._owns_gate and count_threads(self._pid) == 1
 
     def fork(self) -> "ChildProcess | None":
         """Have the child fork, and return the copy. If that fails, end it and return None."""

@@ -105,7 +105,7 @@ def missing_guard_names(*private: str) -> tuple[str, ...]:
     """Confine a trial process that must not read `private`, and name the guards that it lacks."""
     folder, outside = scratch.create(), scratch.create()
     try:
-        with start_python(_PROBE, folder, [outside, *private], subprocess.DEVNULL) as process:
+        with start_python(_PROBE, [folder, outside, *private], subprocess.DEVNULL) as process:
             names = process.communicate()[0].decode().split()
     finally:
         scratch.remove(folder)

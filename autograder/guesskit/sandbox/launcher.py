@@ -1,5 +1,7 @@
 """Start child processes, by forking them from a zygote or, without `fork`, by spawning them."""
 
+import copy
+import marshal
 import os
 import signal
 import socket
@@ -10,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from guesskit.course.locate import bundled_folder
-from guesskit.sandbox import guards, kills, scratch
+from guesskit.sandbox import channel, guards, kills, scratch
 from guesskit.sandbox.child import ChildProcess, start_python
 
 _ENTRY = "guesskit.runtime.child"
@@ -33,8 +35,15 @@ class Launcher:
         self._private = tuple(str(path.resolve()) for path in (*private, bundled_folder()))
         self._zygotes: dict[tuple[str, ...], _Zygote] = {}  # The key lists its heavy modules.
         self._child: ChildProcess | None = None
+        self._maker, self._owns_maker = _ZygoteMaker(self._private), True
         if self._fork and not lazy:
-            self._zygotes[()] = _Zygote((), self._private)
+            self._zygotes[()] = _Zygote(self._maker, ())
+
+    def another(self) -> "Launcher":
+        """Return a launcher whose child can run beside this one's. It must be closed first."""
+        other = copy.copy(self)
+        other._zygotes, other._child, other._owns_maker = {}, None, False  # noqa: SLF001
+        return other
 
     def start(self, libraries: Collection[str] = (), readable: Sequence[Path] = ()) -> ChildProcess:
         """End the last child, and start a new one for code that imports `libraries`.
@@ -64,7 +73,7 @@ class Launcher:
             with suppress(OSError, EOFError):
                 return self._zygotes[modules].fork()
             self._zygotes.pop(modules).close()
-        self._zygotes[modules] = _Zygote(modules, self._private)
+        self._zygotes[modules] = _Zygote(self._maker, modules)
         return self._zygotes[modules].fork()
 
     def close(self) -> None:
@@ -72,17 +81,45 @@ class Launcher:
             self._child.end()
         while self._zygotes:
             self._zygotes.popitem()[1].close()
+        if self._owns_maker:
+            self._maker.close()
+
+
+class _ZygoteMaker:
+    """This starts one clean Python, and forks zygotes from it, so that none repeats its imports."""
+
+    def __init__(self, private: tuple[str, ...]) -> None:
+        self.private = private
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def make(self, folder: str, modules: tuple[str, ...]) -> socket.socket:
+        """Start a zygote, and return its socket. If it cannot start, the socket's peer is gone."""
+        if not self._process or self._process.poll() is not None:
+            self.close()
+            self._control, theirs = socket.socketpair()
+            with theirs:
+                entry = f"{_ENTRY}.serve_zygotes"
+                self._process = start_python(entry, self.private, theirs.fileno())
+        ours, theirs = socket.socketpair()
+        with theirs, suppress(OSError):
+            socket.send_fds(self._control, [b"Z"], [theirs.fileno()])
+            channel.send(self._control.send, marshal.dumps((os.fsencode(folder), modules)))
+        return ours
+
+    def close(self) -> None:
+        """End the process, which first waits for its zygotes to end."""
+        if self._process:
+            self._control.close()
+            self._process.communicate()
+            self._process = None
 
 
 class _Zygote:
-    """The checking process's handle on a zygote. `zygote.serve_forks` explains the commands."""
+    """The checking process's handle on a zygote. `zygote._serve_forks` explains the commands."""
 
-    def __init__(self, modules: tuple[str, ...], private: tuple[str, ...]) -> None:
-        self._folder, self._private, self._passed_probe = scratch.create(), private, False
-        self._control, theirs = socket.socketpair()
-        with theirs:
-            entry = f"{_ENTRY}.serve_forks"
-            self._process = start_python(entry, self._folder, private, theirs.fileno(), modules)
+    def __init__(self, maker: _ZygoteMaker, modules: tuple[str, ...]) -> None:
+        self._folder, self._private, self._passed_probe = scratch.create(), maker.private, False
+        self._control = maker.make(self._folder, modules)
 
     def fork(self) -> ChildProcess:
         if not (self._passed_probe or guards.is_uncontained_allowed()):
@@ -112,8 +149,10 @@ class _Zygote:
         return ChildProcess(pid, self._folder, ours, end)
 
     def close(self) -> None:
-        self._control.close()
-        self._process.communicate()
+        with self._control, suppress(OSError):
+            self._control.shutdown(socket.SHUT_WR)
+            while self._control.recv(4):  # The zygote's end closes when it has cleaned up.
+                pass
         scratch.remove(self._folder)
 
     def _read_reply(self) -> int:
@@ -126,7 +165,7 @@ class _Zygote:
 def _spawn(private: Sequence[str]) -> ChildProcess:
     """Start a child as a new Python that talks through pipes, for a system without `fork`."""
     folder = scratch.create()
-    process = start_python(f"{_ENTRY}.serve_once", folder, private, subprocess.PIPE)
+    process = start_python(f"{_ENTRY}.serve_once", [folder, *private], subprocess.PIPE)
     assert process.stdin and process.stdout
 
     def end() -> int:

@@ -21,6 +21,15 @@ def call(function: str, *arguments: object) -> int:
     return result
 
 
+def fork() -> int:
+    """Fork a process that runs Python in only one thread, and return what `os.fork` would.
+
+    `os.fork` also runs hooks that clean up after other threads. They would have nothing to do, but
+    each page of memory that they touch would have to be copied.
+    """
+    return call("fork")
+
+
 def succeeds_in_a_fork(action: Callable[[], bool]) -> bool:
     """Try an action that cannot be undone in a forked process, and return whether it succeeded."""
     if (trial := os.fork()) == 0:

@@ -91,6 +91,14 @@ def processor_seconds(pid: int) -> float | None:
     return None
 
 
+def count_threads(pid: int) -> int:
+    """Return how many threads a process has, or 0 where that cannot be known."""
+    try:
+        return len(os.listdir(f"/proc/{pid}/task"))  # noqa: PTH208
+    except OSError:
+        return 0
+
+
 def thread_states(pid: int) -> list[bytes]:
     """Return the kernel's letter for each thread's state, or none where that cannot be known."""
     states: list[bytes] = []

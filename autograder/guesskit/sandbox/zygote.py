@@ -1,17 +1,18 @@
 """Run the zygote: a clean process that children fork from, which holds no checks or grades."""
 
 import gc
+import marshal
 import os
 import shutil
 import signal
 import socket
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-from guesskit.sandbox import libc, probe
+from guesskit.sandbox import channel, libc, probe
 from guesskit.sandbox.confinement import Confinement
 
 if sys.platform == "linux":
@@ -37,32 +38,62 @@ def serve_once(serve: Serve) -> None:
 
         for descriptor in (incoming, outgoing):
             msvcrt.setmode(descriptor, os.O_BINARY)
-    serve(incoming, outgoing, _prepare())
+    folder, *private = _begin()
+    serve(incoming, outgoing, _prepare(folder, private))
     os._exit(0)
 
 
 def report_missing_guards() -> None:
     """Print the names of the guards that a child lacks here."""
-    outgoing, outside = os.dup(1), Path(sys.argv[2])
-    os.write(outgoing, " ".join(probe.find_missing_guards(_prepare(), outside)).encode())
+    outgoing, (folder, *private) = os.dup(1), _begin()
+    missing = probe.find_missing_guards(_prepare(folder, private), Path(private[0]))
+    os.write(outgoing, " ".join(missing).encode())
     os._exit(0)
 
 
-def serve_forks(serve: Serve, warm_up: Callable[[], None], *libraries: str) -> None:
+def serve_zygotes(serve: Serve, warm_up: Callable[[], None]) -> None:
+    """Load what every zygote needs, and then fork one whenever the checking process asks.
+
+    A request is the zygote's socket, and then its scratch folder and the libraries to import.
+    """
+    control, private = socket.socket(fileno=os.dup(0)), _begin()
+    for name in _COMMON_MODULES:
+        import_module(name)
+    warm_up()
+    with suppress(OSError, EOFError):
+        while descriptors := socket.recv_fds(control, 1, 1)[1]:
+            folder, libraries = marshal.loads(channel.receive(control.recv))
+            if os.fork() == 0:
+                try:
+                    control.close()
+                    os.setsid()
+                    own = socket.socket(fileno=descriptors[0])
+                    confinement = _prepare(os.fsdecode(folder), private, is_zygote=True)
+                    _serve_forks(own, confinement, serve, libraries)
+                finally:
+                    os._exit(1)
+            os.close(descriptors[0])
+            with suppress(ChildProcessError):
+                while os.waitpid(-1, os.WNOHANG)[0]:  # This collects the zygotes that have ended.
+                    pass
+    with suppress(ChildProcessError):
+        while True:
+            os.wait()
+    os._exit(0)
+
+
+def _serve_forks(
+    control: socket.socket, confinement: Confinement, serve: Serve, libraries: Sequence[str]
+) -> None:
     """Run the zygote's loop, which answers each command of the checking process with a number.
 
     b"P" probes whether a child would be contained. b"F" forks a child to serve the socket that
     comes with it, and answers with its pid. b"K" ends that child, and answers with its status.
     """
-    control = socket.socket(fileno=os.dup(0))
-    confinement = _prepare(is_zygote=True)
-    for name in _COMMON_MODULES:
-        import_module(name)
     for name in libraries:
         with suppress(ImportError):  # The student's own import will report it.
             import_module(name)
     shutil.rmtree(os.environ["MPLCONFIGDIR"], ignore_errors=True)  # This drops the font cache.
-    warm_up()
     if sys.platform == "linux":
         adopt_orphans()
     gc.freeze()
@@ -88,12 +119,21 @@ def serve_forks(serve: Serve, warm_up: Callable[[], None], *libraries: str) -> N
     os._exit(0)
 
 
-def _prepare(is_zygote: bool = False) -> Confinement:
-    """Prepare the guards for the folders on the command line, and silence the standard streams."""
-    folder, *private = sys.argv[1:]
+def _begin() -> list[str]:
+    """Silence the standard streams, and take the paths from the command line."""
+    paths = sys.argv[1:]
     del sys.argv[1:]
     for name in _SWAPPED_MODULES:
         import_module(name)
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1, 2):
+        os.dup2(nowhere, descriptor)
+    os.close(nowhere)
+    return paths
+
+
+def _prepare(folder: str, private: Sequence[str], is_zygote: bool = False) -> Confinement:
+    """Prepare the guards that keep a child in the scratch `folder`, and out of `private`."""
     confinement: Confinement
     if sys.platform == "linux":
         confinement = LinuxConfinement(folder, private, is_zygote)
@@ -101,10 +141,6 @@ def _prepare(is_zygote: bool = False) -> Confinement:
         confinement = MacConfinement(folder, private)
     else:
         confinement = Confinement(folder, private)
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    for descriptor in (0, 1, 2):
-        os.dup2(nowhere, descriptor)
-    os.close(nowhere)
     return confinement
 
 

@@ -147,10 +147,14 @@ def test_an_outdated_pack_does_not_change_which_mistake_is_named(course, course_
 
 
 def test_only_the_stage_in_hand_keeps_processes_for_its_reference(course):
-    def children():
-        return set(
-            Path(f"/proc/self/task/{threading.get_native_id()}/children").read_text().split()
-        )
+    own_task = f"self/task/{threading.get_native_id()}"
+
+    def children(task=own_task):
+        return set(Path(f"/proc/{task}/children").read_text().split())
+
+    def running_zygotes(maker):
+        zygotes = children(f"{maker}/task/{maker}")
+        return [pid for pid in zygotes if Path(f"/proc/{pid}/cmdline").read_bytes()]
 
     stages = [course.stage(name) for name in ("warmer_colder", "shapes", "guess_it")]
 
@@ -160,5 +164,7 @@ def test_only_the_stage_in_hand_keeps_processes_for_its_reference(course):
         for stage in [*stages, stages[0]]:
             exercise = stage.exercises[0]
             assert grader.passes(stage, exercise, reference(course, stage.name))
-            counts.append(len(children() - before))
+            [maker] = children() - before
+            counts.append(len(running_zygotes(maker)))
     assert max(counts) == 2  # the students', and one reference's
+    assert children() == before
