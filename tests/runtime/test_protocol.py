@@ -16,6 +16,16 @@ def test_a_request_is_rebuilt_with_the_records_in_it():
     assert protocol.unpack(protocol.pack(request)) == request
 
 
+def test_repeated_steps_arrive_as_the_steps_of_their_own_request():
+    one, other = (
+        protocol.RepeatedSteps([protocol.CodeStep(compile(text, "", "exec"), asks=True)])
+        for text in ("input()", "print(input())")
+    )
+    for steps in (one, one, other, one):
+        request = Play([Plan(["1"])], steps=steps)
+        assert protocol.unpack(protocol.pack(request)) == request
+
+
 def test_a_reply_is_rebuilt_with_the_records_in_it():
     problem = Problem("error", [("<cell 1>", 2, "f")], type="KeyError", values={"n": "1"})
     reply = BatchReply([Outcome({"tuple": [1]}, "Hi"), Outcome(problem=problem)], [0, 1, 0])

@@ -157,7 +157,7 @@ def _call_each(
             try:
                 key = dumps(value, form)  # This is `encoding.marshalled`, without one more call.
             except ValueError:
-                key = None
+                key = None if stdout.pieces else _named_tuple_key(value, runner.objects)
             if stdout.pieces and key and (keeps_printed or value is None):
                 key = key, "".join(stdout.pieces)
             if key in known and stdout.room == room and not (stderr or watchdog.stopped):
@@ -165,7 +165,8 @@ def _call_each(
                 continue
             if key not in known:
                 outcome = Outcome(runner.objects.encode(value))
-                key = key if key and encoding.is_plain(value) else None
+                is_exact = type(key) is _NamedTupleKey or encoding.is_plain(value)
+                key = key if key and is_exact else None
         except KeyboardInterrupt:
             raise
         except CannotCall as refusal:
@@ -194,6 +195,21 @@ def _call_each(
         if stdout.room != room or stderr:
             env.clear(room)
     return BatchReply(outcomes, index, shared)
+
+
+class _NamedTupleKey(tuple[type, bytes]):
+    """This holds a named tuple's class and its marshalled items."""
+
+
+def _named_tuple_key(value: Any, objects: ObjectTable) -> _NamedTupleKey | None:
+    """Return a key for a named tuple of simple values that is sent as a copy, or else None."""
+    kind = type(value)
+    if type(kind) is not type or kind.__bases__ != (tuple,) or kind.__name__ in objects.classes:
+        return None
+    items = [*tuple.__iter__(value)]
+    if not encoding.ATOMS.issuperset(map(type, items)):
+        return None
+    return _NamedTupleKey((kind, marshal.dumps(items, 2)))
 
 
 def _describe_error(error: BaseException, runner: "Runner") -> Problem:

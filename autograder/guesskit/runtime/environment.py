@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
+from functools import cache
 from types import FrameType, SimpleNamespace
 
 from guesskit.runtime import figures
@@ -82,6 +83,14 @@ class StudentEnvironment:
         self.commands: list[object] = []  # These `os.system` commands were skipped, and may matter.
         self.restores_random = True  # A student's kernel goes on using `random` after a check.
         self._watchdog = watchdog
+        self._usual_patches: list[Patch] = [
+            (sys, "stdout", self.stdout),
+            (sys, "stderr", self.stderr),
+            (builtins, "input", self._input),
+            (builtins, "display", display),
+            (builtins, "breakpoint", do_nothing),
+            (os, "system", self._system),
+        ]
 
     def clear(self, room: int) -> None:
         """Forget all output, and allow `room` more characters on each stream."""
@@ -93,11 +102,15 @@ class StudentEnvironment:
     def installed(self, is_game: bool = False) -> Iterator[None]:
         """Patch input, output, pauses and random numbers while the `with` block runs."""
         patches = self._patches() + self.seeder.patches(is_game)
-        saved = [(owner, name, vars(owner).get(name, _ABSENT)) for owner, name, _ in patches]
+        saved, by_original = [], {}
+        for owner, name, replacement in patches:
+            saved.append((owner, name, original := owner.__dict__.get(name, _ABSENT)))
+            by_original[id(original)] = replacement
         # After `from time import sleep`, the student has an alias that must be patched too.
-        by_original = {id(old): new for (*_, old), (*_, new) in zip(saved, patches, strict=True)}
-        namespaces = self._watchdog.scope.namespaces()
-        aliases = [(d, n, v) for d in namespaces for n, v in d.items() if id(v) in by_original]
+        namespaces, aliases = self._watchdog.scope.namespaces(), []
+        for namespace in namespaces:
+            if not by_original.keys().isdisjoint(map(id, namespace.values())):
+                aliases += [(namespace, n, v) for n, v in namespace.items() if id(v) in by_original]
         for name in ("exit", "quit"):  # A kernel's own `exit` would shut the kernel down.
             if type(value := namespaces[0].get(name)).__module__.startswith(_KERNEL_MODULES):
                 aliases.append((namespaces[0], name, value))
@@ -121,16 +134,11 @@ class StudentEnvironment:
 
     def _patches(self) -> list[Patch]:
         patches: list[Patch] = [
-            (sys, "stdout", self.stdout),
-            (sys, "stderr", self.stderr),
-            (sys, "stdin", _Stdin(self._input)),
-            (builtins, "input", self._input),
-            (builtins, "display", display),
+            *self._usual_patches,
+            (sys, "stdin", _Stdin(self._input)),  # Student code may have closed the last one.
             (builtins, "exit", sys.exit),
             (builtins, "quit", sys.exit),
-            (builtins, "breakpoint", do_nothing),
             (time, "sleep", time.sleep if self.seeder.uses_real_clock else do_nothing),
-            (os, "system", self._system),
         ]
         if module := sys.modules.get("IPython.display"):
             patches += [(module, "clear_output", do_nothing), (module, "display", display)]
@@ -144,7 +152,8 @@ class StudentEnvironment:
         if module := sys.modules.get("getpass"):
             patches.append((module, "getpass", self._input))
         if module := sys.modules.get("subprocess"):
-            patches += [(module, n, _skipping_clear(getattr(module, n))) for n in ("run", "call")]
+            patches.append((module, "run", _skipping_clear(module.run)))
+            patches.append((module, "call", _skipping_clear(module.call)))
         return patches
 
     def _system(self, command: object) -> int:
@@ -159,7 +168,9 @@ class StudentEnvironment:
         frame: FrameType | None = sys._getframe(1)
         while frame and not frame.f_code.co_flags & inspect.CO_COROUTINE:
             frame = frame.f_back
-        callers = self._watchdog.student_frames(frame) if frame else ()
+        if not frame:
+            return entry
+        callers = self._watchdog.student_frames(frame)
         is_async = any(caller.f_code.co_flags & inspect.CO_COROUTINE for caller in callers)
         return _AwaitableText(entry) if is_async else entry
 
@@ -196,6 +207,7 @@ def display(*items: object, **options: object) -> None:
         print(re.sub(r"<[^<>]*>", " ", data) if isinstance(data, str) else item)
 
 
+@cache
 def _skipping_clear(run: Callable[..., object]) -> Callable[..., object]:
     """Wrap a function of `subprocess` so that it ignores a command to clear the terminal."""
 

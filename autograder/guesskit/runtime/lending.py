@@ -84,9 +84,10 @@ class Lending:
             seen = set[bytes]()
 
             def note(*arguments: Any, **named: Any) -> object:
-                key = None if named else encoding.marshalled(arguments)
-                value, has_room = helper(*arguments, **named), len(seen) < _MAX_REHEARSED_CALLS
-                if has_room and key and key not in seen and len(key) < _LONGEST_REHEARSED_CALL:
+                if named or len(seen) >= _MAX_REHEARSED_CALLS:
+                    return helper(*arguments, **named)
+                key, value = encoding.marshalled(arguments), helper(*arguments)
+                if key and key not in seen and len(key) < _LONGEST_REHEARSED_CALL:
                     seen.add(key)
                     if answer := _reusable(arguments, key, value):
                         answers[key.decode("latin-1")] = answer.decode("latin-1")
@@ -276,7 +277,10 @@ def _join_texts(value: Any) -> str | None:
     """Return a long list of strings as one string, which is several times quicker to pass on."""
     if type(value) is not list or not 20 < len(value) < encoding.MAX_ITEMS:
         return None
-    text = "|".join(value) if {str}.issuperset(map(type, value)) else ""
+    try:
+        text = "|".join(value)
+    except TypeError:
+        return None
     return text if text.count("|") == len(value) - 1 and len(text) < encoding.LONGEST_TEXT else None
 
 

@@ -175,10 +175,11 @@ def _play_once(
         if problem is None and not isinstance(error, SystemExit):
             problem = problem_from(error, runner.scope)
             problem = None if game.typed and _is_starters_raise(problem) else problem
-    game.problem, game.draws = watchdog.release() or problem, env.seeder.draws
+    problem, game.draws = watchdog.release() or problem, env.seeder.draws
     if len(game.printed) == len(game.typed):
         game.printed.append(env.stdout.take())
-    kind = game.problem.kind if game.problem else "finished"
+    kind = problem.kind if problem else "finished"
+    game.problem = None if kind == "asking" else problem
     game.ending = kind if kind in ("finished", "asking", "error") else "stopped"
     return game
 

@@ -13,7 +13,7 @@ import marshal
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, is_dataclass
-from functools import cache
+from functools import cache, cached_property, lru_cache
 from types import CodeType, UnionType
 from typing import Any, Generic, TypeVar, get_args, get_origin, get_type_hints
 
@@ -43,6 +43,14 @@ class CodeStep:
     ends_cell: bool = False
     asks: bool = False  # The statement may call `input()`.
     in_game: bool = False
+
+
+class RepeatedSteps(list[CodeStep]):
+    """These steps go with many requests, so they are packed once, and a child unpacks them once."""
+
+    @cached_property
+    def packed(self) -> bytes:
+        return marshal.dumps(_flatten(list(self)))
 
 
 @dataclass(frozen=True)
@@ -517,7 +525,7 @@ def unpack(packed: bytes) -> Any:
 def _flatten(value: Any) -> Any:
     """Turn a record into its class's name, its fields, and the names of those that hold records."""
     if (kind := type(value)) not in _RECORD_TYPES:
-        return list(map(_flatten, value))
+        return value.packed if kind is RepeatedSteps else list(map(_flatten, value))
     fields = vars(value)
     nested = {
         name: _flatten(fields[name]) for name in _nested_fields(value.__class__) if fields[name]
@@ -538,10 +546,19 @@ def _nested_fields(kind: Any) -> list[str]:
 def _rebuild(flat: Any) -> Any:
     if type(flat) is list:
         return list(map(_rebuild, flat))
+    if type(flat) is bytes:
+        return _unpack_steps(flat)
     kind, fields, nested = flat
     for name in nested:
         fields[name] = _rebuild(fields[name])
-    return _RECORDS[kind](**fields)
+    record = object.__new__(_RECORDS[kind])  # Every field is there, so `__init__` has no work.
+    vars(record).update(fields)
+    return record
+
+
+@lru_cache(maxsize=1)
+def _unpack_steps(packed: bytes) -> Any:
+    return _rebuild(marshal.loads(packed))
 
 
 def write_message(record: object) -> bytes:

@@ -14,7 +14,7 @@ Patch = tuple[object, str, object]  # It is an object, an attribute's name and t
 
 _SHARED: Any = random._inst  # This generator is behind `random.randint` and the other functions.
 _real_seed, _real_random, _real_getrandbits = random.Random.seed, random.random, random.getrandbits
-_real_randbelow, _real_time_ns = random.Random._randbelow, time.time_ns  # type: ignore[attr-defined]
+_real_time_ns = time.time_ns
 _STATE_FORMAT = struct.Struct("625I")
 # Only the first draws are steered, so that a loop that draws until it gets a valid value ends.
 _STEERED_DRAWS = 12
@@ -31,6 +31,7 @@ class Seeder:
         self._steer: str | None = None
         self._seed = self._derived_count = 0
         self._is_seed_pending = False
+        self._patches, self._game_patch = self._make_patches()
 
     def start(self, seed: int, steer: str | None = None) -> None:
         """Start a repeatable run. `steer` forces a game's first draws to be "low" or "high"."""
@@ -75,20 +76,33 @@ class Seeder:
     def patches(self, is_game: bool) -> list[Patch]:
         """Return the replacements for random and clock functions that make a run repeatable."""
         self._is_game = is_game
+        patches = [*self._patches, self._game_patch] if is_game else self._patches
+        if "numpy.random" in sys.modules:
+            return [*patches, (sys.modules["numpy.random"], "seed", self._seed_numpy)]
+        return patches
+
+    def _make_patches(self) -> tuple[list[Patch], Patch]:
+        """Return the patches that every run needs, and the one that only a game needs."""
 
         def seed(generator: random.Random, a: Any = None, version: int = 2) -> None:
             _real_seed(generator, a if self._respects_seed(a) else self._derive_seed())
 
         def randbelow(generator: random.Random, outcomes: int) -> int:
-            if self._record_draw(outcomes):
+            if len(self.draws) < _STEERED_DRAWS and self._record_draw(outcomes):
                 return 0 if self._steer == "low" else outcomes - 1
-            return int(_real_randbelow(generator, outcomes))
+            # This draws as `random` does. Calling that would make a shuffle half as slow again.
+            draw, bits = generator.getrandbits, outcomes.bit_length()
+            while (number := draw(bits)) >= outcomes:
+                pass
+            return number
 
         patches: list[Patch] = [
             (random, "seed", self._seed_shared),
             (random.Random, "seed", seed),
-            *((owner, "random", self._random) for owner in (random, _SHARED)),
-            *((owner, "getrandbits", self._getrandbits) for owner in (random, _SHARED)),
+            (random, "random", self._random),
+            (_SHARED, "random", self._random),
+            (random, "getrandbits", self._getrandbits),
+            (_SHARED, "getrandbits", self._getrandbits),
             (random, "getstate", self._getstate),
             (random, "setstate", self._setstate),
             (random, "_urandom", self._urandom),
@@ -96,11 +110,7 @@ class Seeder:
             (time, "time", lambda: self._now_ns() / 1e9),
             (time, "time_ns", lambda: self._now_ns()),  # `_now_ns` counts on the lambda's frame.
         ]
-        if "numpy.random" in sys.modules:
-            patches.append((sys.modules["numpy.random"], "seed", self._seed_numpy))
-        if is_game:
-            patches.append((random.Random, "_randbelow", randbelow))
-        return patches
+        return patches, (random.Random, "_randbelow", randbelow)
 
     def _record_draw(self, outcomes: int) -> bool:
         """Add a draw to `draws`, and return whether it must be steered."""

@@ -236,7 +236,7 @@ class TrialRunner:
             fault = fault or (problem.type if problem else "")
         for problem in filter(None, problems[len(games) :]):
             fault = fault or f"{RAISES}{problem.type}"
-        endings = problems, [len(game.typed) for game in games]
+        endings = problems, [(game.ending, len(game.typed)) for game in games]
         last = [endings, games[-1].printed[-1:]] if games else replies
         digests = list(map(_digest, [endings, last, replies]))
         digests.append(_digest([digests, [game.variables for game in games]]))

@@ -3,6 +3,7 @@
 A timer calls the watchdog at short intervals, and each of those calls is a tick.
 """
 
+import _signal  # type: ignore[import-not-found]
 import _thread
 import functools
 import signal
@@ -95,7 +96,8 @@ class Watchdog:
     def stop(self, kind: str, frame: FrameType | None = None) -> NoReturn:
         """Raise `Stop` in student code, and keep the first reason for doing so in `stopped`."""
         if self.stopped is None:
-            frames = self.student_frames(frame)
+            # Most games are left asking for an entry, which is no fault and needs no place.
+            frames = [] if kind == "asking" else self.student_frames(frame)
             self.stopped = Problem(kind, [stack_entry(f, f.f_lasti) for f in frames[:20]])
         self._arm()
         raise Stop
@@ -154,13 +156,14 @@ def best_timer(tick: Tick, scope: StudentScope) -> AbstractContextManager[None]:
 
 @contextmanager
 def signal_timer(tick: Tick) -> Iterator[None]:
-    previous = signal.signal(signal.SIGPROF, lambda _, frame: tick(frame))
+    # `signal.signal` wraps this function, and spends far longer on turning its result into an enum.
+    previous = _signal.signal(_signal.SIGPROF, lambda _, frame: tick(frame))
     signal.setitimer(signal.ITIMER_PROF, TICK_SECONDS, TICK_SECONDS)
     try:
         yield
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
-        signal.signal(signal.SIGPROF, previous or signal.SIG_DFL)
+        _signal.signal(_signal.SIGPROF, previous or _signal.SIG_DFL)
 
 
 @contextmanager

@@ -39,6 +39,8 @@ class FolderSnapshot:
     def restore(self) -> None:
         if self._contents is None or not all(map(_is_large, self._large)):
             raise OSError("the folder cannot be put back, so the program must be run again")
+        if not (self._contents or os.listdir(self._folder)):  # noqa: PTH208
+            return  # Most programs have no files.
         for path in reversed(self._paths()):
             if path not in self._contents or path.is_dir() != (self._contents[path] is None):
                 (path.rmdir if path.is_dir() else path.unlink)()

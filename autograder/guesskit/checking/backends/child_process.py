@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 from types import CodeType
@@ -284,6 +285,7 @@ class LoadedProgram:
         return steps
 
 
+@lru_cache(maxsize=4096)  # Hand-ins with the same cell share its statements.
 def _may_crash(statement: Statement) -> bool:
     """Tell whether a statement could kill its process. A plain `def` or a safe import cannot."""
     node = statement.node
@@ -359,7 +361,8 @@ class WholeGameConnection(ChildConnection):
         source = LoadedProgram(setup, before, lent, forks=bool(shared), whole=program)
         super().__init__(source, reading, reading.involved(exercise))
         rest, self._forks_each_game = statements[shared:], bool(shared)
-        self._steps = [game_step(reading, s, setup.seconds_for(program, s)) for s in rest]
+        steps = (game_step(reading, s, setup.seconds_for(program, s)) for s in rest)
+        self._steps = protocol.RepeatedSteps(steps)
         own = {s: problem for s, problem in first.problems.items() if s in program.statements}
         self._first = replace(first, problems={s: own[s] for s in own if own[s].kind != "input"})
 
