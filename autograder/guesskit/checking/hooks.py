@@ -69,6 +69,7 @@ class RunningExercise:
     failure: Failure | None = None
     fault: GuesskitError | None = None  # an error in the course, as opposed to the student's code
     compared: FailedComparison | None = None
+    seed: str = ""  # that of the test that is running
 
 
 _FOLDERS = pytest.StashKey[dict[tuple[Path, bool], Path | None]]()
@@ -155,6 +156,7 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
     if test := item.stash.get(TEST, None):
         running = item.config.stash[RUNNING]
         running.link.begin(test.key, test.hidden)
+        running.seed = test.seed
         if test.stored_cases:
             test.stored_cases.test = running.link.test
         if test.folder:
@@ -224,9 +226,10 @@ def _failure(raised: BaseException, test: RuleTest, running: RunningExercise) ->
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    """Add the `student` and `reference` fixtures, which last for one exercise of one hand-in.
+    """Add the fixtures that most tests use. They avoid `request`, which is slow to make.
 
-    Their scope lets any other fixture use them. They avoid `request`, which is slow to make.
+    `student` and `reference` last for one exercise of one hand-in. Their scope lets any other
+    fixture use them.
     """
 
     @pytest.fixture(scope="session")
@@ -237,8 +240,12 @@ def pytest_configure(config: pytest.Config) -> None:
     def reference() -> Reference:
         return Reference(config.stash[RUNNING].link)
 
+    @pytest.fixture
+    def rng() -> random.Random:
+        return random.Random(config.stash[RUNNING].seed)
+
     fixtures = ModuleType("guesskit_fixtures")
-    vars(fixtures).update(student=student, reference=reference)
+    vars(fixtures).update(student=student, reference=reference, rng=rng)
     config.pluginmanager.register(fixtures)
 
 
@@ -250,11 +257,6 @@ def source(request: pytest.FixtureRequest) -> Callable[[str], Source]:
 @pytest.fixture
 def notebook(request: pytest.FixtureRequest) -> Notebook:
     return Notebook(request.config.stash[RUNNING].link)
-
-
-@pytest.fixture
-def rng(request: pytest.FixtureRequest) -> random.Random:
-    return random.Random(request.node.stash[TEST].seed)
 
 
 @pytest.fixture

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from guesskit._util.errors import GuesskitError
+from guesskit._util.text import detect_encoding
 from guesskit.course.model import Course, Stage
 from guesskit.program.cells import Cell, Files
 from guesskit.results.records import ExerciseResult
@@ -199,10 +200,13 @@ class _Worker:
         self._course, self._private = course, private
         self._resources, self.job_lock = ExitStack(), threading.Lock()
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # The main process decides when to stop.
-        gc.set_threshold(50_000)  # By default, Python would scan pytest's objects again and again.
+        gc.disable()  # What the imports make is no garbage. `grader` switches it on again.
+        gc.set_threshold(50_000)
         if sys.platform == "linux" and core is not None:
             with suppress(OSError):
                 os.sched_setaffinity(0, {core})
+                # A process that sends a message then keeps the core until it waits for the answer.
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         threading.Thread(target=self._exit_when_done, args=[lifeline]).start()
 
     @cached_property
@@ -211,9 +215,13 @@ class _Worker:
 
         stages = self.stages or None
         opening = open_grader(self._course, stages=stages, private=self._private, lazy=True)
-        grader = self._resources.enter_context(opening)
+        try:
+            grader = self._resources.enter_context(opening)
+        finally:
+            gc.freeze()  # pytest and the checks last as long as the worker, so never scan them.
+            gc.enable()
         grader.verify(*self.stages)
-        gc.freeze()  # pytest and the checks' cases last as long as the worker, so never scan them.
+        gc.freeze()  # So do the checks' cases.
         return grader
 
     def close_grader(self) -> None:
@@ -233,7 +241,10 @@ class _Worker:
 
 
 def _import_grader() -> None:
+    """Load the slow libraries that a grader needs: pytest, Jinja, and chardet with its tables."""
     import_module("guesskit.checking.grade")
+    import_module("guesskit.course.lessons.render")
+    detect_encoding(b"text")
 
 
 def _run_job(new_task: _Task | None, job: object, news: Learnt) -> tuple[Any, str, Learnt]:

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from guesskit._util.errors import GuesskitError
 def main() -> None:
     gc.set_threshold(50_000)  # By default, Python would scan the imported modules again and again.
     atexit.register(gc.freeze)  # It would scan them once more as the process ends.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's idle threads would spin.
     try:
         match sys.argv[1:]:
             case ["check", file] if not file.startswith("-") and Path(file).is_file():

@@ -32,7 +32,7 @@ class NameGraph:
             *(s.binds for s in self.statements if not _binds_immutable(s))
         )
         self.effects, self.asks = cache(self._effects), cache(self._asks)
-        self.involved = cache(self._involved)
+        self.involved, self._needed_for = cache(self._involved), cache(self._direct_needs)
 
     @cached_property
     def _affecting(self) -> dict[str, list[Statement]]:
@@ -61,17 +61,7 @@ class NameGraph:
 
         The dependencies of the names in `stop_at` are not followed.
         """
-
-        def needed_for(name: str) -> Iterable[str]:
-            if name in stop_at:
-                return ()
-            if name in _LOOKS_UP_BY_TEXT:
-                return self._affecting
-            # Playing a game touches many names, but does not make them depend on each other.
-            sources = [s for s in self._affecting.get(name, ()) if not self._is_play(s)]
-            return (read for statement in sources for read in self.reads(statement))
-
-        return closure([*names, "*"], needed_for)
+        return closure([*names, "*"], lambda n: () if n in stop_at else self._needed_for(n))
 
     def called_by(self, statement: Statement) -> set[str]:
         """Return the names that a statement may call, directly or indirectly."""
@@ -100,6 +90,13 @@ class NameGraph:
         What the functions that it calls may change is left out.
         """
         return statement.binds | self._with_aliases(statement.names.changes)
+
+    def _direct_needs(self, name: str) -> Collection[str]:
+        if name in _LOOKS_UP_BY_TEXT:
+            return self._affecting
+        # Playing a game touches many names, but does not make them depend on each other.
+        sources = [s for s in self._affecting.get(name, ()) if not self._is_play(s)]
+        return set[str]().union(*map(self.reads, sources))
 
     def _involved(self, name: str) -> frozenset[str]:
         return frozenset(self.with_dependencies([name]))

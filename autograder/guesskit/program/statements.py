@@ -123,6 +123,7 @@ class Statement:
         return ast.dump(tree)
 
 
+@lru_cache(maxsize=1024)
 def file_name(source: str) -> str:
     """Return a cell's name in tracebacks. Equal cells get equal names, so they can be cached."""
     digest = hashlib.blake2s(source.encode(errors="replace"), digest_size=8).hexdigest()
