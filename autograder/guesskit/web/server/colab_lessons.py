@@ -7,6 +7,8 @@ import sys
 import zipfile
 from pathlib import Path
 
+from filelock import FileLock
+
 from guesskit._util.errors import GuesskitError
 from guesskit.authoring.publish.archives import write_zip
 from guesskit.authoring.publish.colab import colab_notebooks
@@ -27,7 +29,9 @@ def write_colab_lessons(course_folder: Path, assignment: str, bundle: Path, out:
             if f"{PACK_FOLDER}/{stage.name}/{LARGE_FILES}" in names:
                 raise GuesskitError(f"The data of `{stage.name}` is too large for a Colab lesson.")
         release = Release("", "", stages, {p: archive.read(names[p]) for p in names}, [], set())
-    write_zip(out, colab_notebooks(course, release))
+    with FileLock(out.with_suffix(".lock")):  # A build from before a restart may still be running.
+        if not out.exists():
+            write_zip(out, colab_notebooks(course, release))
 
 
 if __name__ == "__main__":
