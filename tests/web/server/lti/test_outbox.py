@@ -115,16 +115,19 @@ def test_a_score_that_stops_being_final_stays_and_is_listed(campus, lms):
 
 
 def test_a_regrade_lists_and_sends_the_scores_that_it_changes(campus, lms):
+    campus.school.students["s3"].hand_in(sums_notebook(SLY, 'cheapest = "a"'))
     release(campus).sync()
+    assert lms.shown() == BOTH
+    campus.school.work()  # This score becomes final only after the release.
+    campus.sync()
+    assert lms.shown() == BOTH | {"u3": 5}
     checks = FILES["assignments/sums/checks.py"].replace("-4242]) == 4759", "4242]) == 13243")
     campus.school.edit_course(sums=SUMS, files={"assignments/sums/checks.py": checks})
     assert "no longer final here. Their score is held." in scores(campus.sync())
     printed = command(campus, "regrade")
-    assert any(
-        "Made-up Two" in line and "5" in line and "10" in line for line in printed.split("\n")
-    )
+    assert "(s2), sums: 5 becomes 10" in printed and "(s3), sums: 5 becomes 10" in printed
     campus.sync()
-    assert (lms.shown(), len(lms.posted)) == ({"u1": 10, "u2": 10}, 3)
+    assert (lms.shown(), len(lms.posted)) == ({"u1": 10, "u2": 10, "u3": 10}, 5)
 
 
 def test_a_student_with_an_extension_waits_until_it_ends(campus, lms, monkeypatch):
