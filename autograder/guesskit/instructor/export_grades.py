@@ -283,7 +283,7 @@ def _refuse_ungraded(course: Course, stages: list[str], graded: Collection[str])
             assignment = course.assignment_of(course.stage(stage)).name
             raise GuesskitError(
                 f"Nobody has work for `{stage}`, which is a part of `{assignment}`. Grade its "
-                "download first, or name the other parts with --stage."
+                "download first, if it has one, or name the other parts with --stage."
             )
 
 

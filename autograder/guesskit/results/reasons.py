@@ -88,7 +88,7 @@ REASONS = {
     "might give more. Choose that part with `adjust --attempt`, or accept this attempt.",
     "too_many_copies": "There are {count} differing copies; {graded} were graded.",
     "later_attempt": "A later attempt, {file}, could not be graded. {cause}",
-    "later_unread": "A file from a later download could not be graded.",
+    "later_unread": "A file that was handed in later could not be graded.",
     "came_with": "It came with `{stage}`. It may be late, or the wrong file.",
     "stray_copy": "Another copy came with `{stage}`, and does not count.",
     "resent": "The LMS has a later hand-in, at {time}. Either it has the same code, or it is not "

@@ -151,3 +151,14 @@ def test_a_change_of_the_rule_waits_for_a_regrade_that_lists_it(open_term):
             term.points()
         assert len(term.regrade().report.score_changes) == 1
         assert term.released() == {"ana": score, "bo": 6}
+
+
+def test_a_part_imports_the_other_part_of_its_own_attempt(open_term):
+    term, time = open_term(BEST), weeks.handed_in(3)
+    importer = {"week4.py": "from week3 import lab_3\n" + weeks.work(4, "lab_3()")}
+    term.send("ana", importer, "pair", time)
+    for level in (4, 2):
+        term.hand_in("ana", {3: level})
+    term.regrade()
+    term.release("pair")
+    assert term.released("pair") == {"ana": 16}
