@@ -2,6 +2,7 @@
 
 import pytest
 
+from course_kit import notebook
 from guesskit._util.errors import GuesskitError
 from instructor import weeks
 from web.server.term import BEST, HELD, LAST
@@ -155,10 +156,9 @@ def test_a_change_of_the_rule_waits_for_a_regrade_that_lists_it(open_term):
 
 def test_a_part_imports_the_other_part_of_its_own_attempt(open_term):
     term, time = open_term(BEST), weeks.handed_in(3)
-    importer = {"week4.py": "from week3 import lab_3\n" + weeks.work(4, "lab_3()")}
+    importer = {"week4.ipynb": notebook("%run week3.ipynb", weeks.work(4, "lab_3()"))}
     term.send("ana", importer, "pair", time)
     for level in (4, 2):
-        term.hand_in("ana", {3: level})
+        term.send("ana", {"week3.ipynb": notebook(weeks.work(3, level))}, "pair", time)
     term.regrade()
-    term.release("pair")
-    assert term.released("pair") == {"ana": 16}
+    assert (term.points(3), term.points(4)) == ({"ana": 8}, {"ana": 8})

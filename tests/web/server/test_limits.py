@@ -8,13 +8,14 @@ import pytest
 from commands import run_here
 from course_kit import notebook
 from guesskit._util.errors import GuesskitError
+from guesskit.course.load import load_course
 from guesskit.instructor.adjust import open_recorder
 from guesskit.instructor.closing import run_close
 from guesskit.instructor.folder import open_folder
 from guesskit.web.jobs.messages import PACK_KINDS
 from guesskit.web.server.hand_in import MOST_BYTES, MOST_FILES, Refusal, accept
 from guesskit.web.server.site import Visitor
-from instructor.weeks import due, handed_in, work
+from instructor.weeks import due, handed_in, saved, work
 from web.server.school import BUGGY, RIGHT, SLY, sums_notebook
 from web.server.term import LAST, frozen_at, roster
 
@@ -124,6 +125,23 @@ def test_a_wrong_file_neither_replaces_real_work_nor_holds_it(open_term):
     term.regrade()
     term.release()
     assert term.released() == {"ana": 8, "bo": 8, "cy": 8, "di": "held", "ed": "held"}
+
+
+def test_a_module_that_comes_without_its_program_is_not_taken_for_a_wrong_file(open_term):
+    term = open_term()
+    course = term.course.folder / "course.yaml"
+    course.write_text(
+        course.read_text().replace("week1.ipynb", "week1.ipynb\n    modules: [aid.py]")
+    )
+    saved(term.course.folder / "reference_solution/week1/aid.py", "LEVEL = 5\n")
+    term.course = load_course(term.course.folder)
+    term.school.site.watcher.refresh()
+    files = {"week1.py": "import aid\n" + work(1, "aid.LEVEL"), "aid.py": "LEVEL = 1\n"}
+    term.send("ana", files, "week1", handed_in(1))
+    term.send("ana", {"aid.py": "LEVEL = 5\n"}, "week1", handed_in(1))
+    term.regrade()
+    term.release()
+    assert term.released() == {"ana": "held"}
 
 
 def test_lateness_goes_by_the_time_of_the_receipt(open_term):

@@ -183,7 +183,7 @@ def _most_points(
     is_in_doubt = any(doubt.code in _MAY_EARN_MORE for doubt in part.doubts)
     for result in part.automatic:
         other = theirs.get(result.name)
-        if chosen and chosen.work_digest == part.work_digest:
+        if chosen and _program(chosen) == _program(part):
             yield given[result.name]
         elif marked[result.name] is not result:
             yield marked[result.name].score
@@ -198,6 +198,11 @@ def _most_points(
             yield given[result.name]
         else:
             yield result.max_score
+
+
+def _program(part: PendingScore) -> str:
+    """Return the key of a part's code, with the other parts that it imports."""
+    return part.attempt.copy.program if part.attempt else ""
 
 
 def _is_same_answer(one: ExerciseResult, other: ExerciseResult) -> bool:

@@ -83,6 +83,11 @@ class StageScore:
         return self.attempt.submission.manifest if self.attempt else ""
 
     @property
+    def is_graded(self) -> bool:
+        """Return whether all its work that may count has results that need not be run again."""
+        return "" not in self.fingerprints and all(d.code != "not_run" for d in self.result.doubts)
+
+    @property
     def is_from_server(self) -> bool:
         return bool(self.attempt and self.attempt.submission.is_server)
 

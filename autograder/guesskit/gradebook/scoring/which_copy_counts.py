@@ -96,7 +96,7 @@ def choose_within_hand_in(
         file = UnreadFile(copies[0].upload, copies[0].path, "", False) if copies else unreplaced[0]
         stage = file.named_for if not only or file.named_for in only else meant
         entry = HandInEntry(None, [store(file)], notes=notes, named_for=stage, is_main=not copies)
-        return [replace(entry, is_wrong_file=not any(f.may_hold_work for f in unreplaced))]
+        return [replace(entry, is_wrong_file=all(_is_wrong(course, f) for f in unreplaced))]
     rest = [failure for failure in failures if failure not in lost]
     notes = [f"Not graded: {_own_path(f)}. {f.reason}" for f in rest[:_MOST_NAMED]]
     if len(rest) > _MOST_NAMED:
@@ -108,10 +108,16 @@ def choose_within_hand_in(
             [store(f)],
             notes=[f.reason],
             named_for=f.named_for or meant,
-            is_wrong_file=not f.may_hold_work,
+            is_wrong_file=_is_wrong(course, f),
         )
         for f in lost
     ]
+
+
+def _is_wrong(course: Course, file: UnreadFile) -> bool:
+    """Return whether a file holds no work, not even as a module that came without its program."""
+    modules = {name for stage in course.graded_stages for name in stage.modules}
+    return not (file.may_hold_work or file.path.rpartition("/")[2] in modules)
 
 
 def _latest_entry(

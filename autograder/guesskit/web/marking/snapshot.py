@@ -50,6 +50,9 @@ class StudentView:
         """A marker is asked nothing about the stages in `being_graded`, which a worker has."""
         self.scores, self.person, self.id = scores, scores.person, anonymous_id(scores.person.key)
         self.deadlines, self.receipts, self.requests = deadlines, receipts, requests
+        waiting = [one for one in scores.stages if one.stage in being_graded]
+        if all(one.is_graded for one in waiting):  # `guesskit regrade` has done the worker's job.
+            being_graded = ()
         self.being_graded = being_graded
         own = [one for one in scores.stages if one.stage not in being_graded]
         # Another process may grade these stages, and nothing in the gradebook would announce that.
