@@ -11,6 +11,7 @@ import threading
 import zipfile
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from importlib.util import find_spec
 from pathlib import Path
 
 import pexpect
@@ -18,13 +19,13 @@ import pytest
 import requests
 
 from commands import run_here
-from course_kit import grade_all, notebook
+from course_kit import grade_all, notebook, run_as_cell
 from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
 from guesskit.intake.readers import read_notebook
-from guesskit.student.submit import connection, steps
+from guesskit.student.submit import connection, running_work, steps
 from guesskit.student.submit.links import Link, read_link, recall, remember
-from learner import command
+from learner import command, type_in
 from live_kernel import live_kernel
 from web.server.running import RunningServer
 from web.server.school import BUGGY, CHOICE, COUNT, RIGHT, SETTINGS, write_course
@@ -372,6 +373,23 @@ def test_a_call_that_is_left_in_a_program_changes_no_grade():
     graded = grade_all(course, {call: f"{call}\n{program}\n{call}\n" for call in calls}, False)
     found = [(r.status, r.score, r.doubts) for one in graded.values() for r in one.values()]
     assert found == [("passed", 6, [])] * 2
+
+
+@pytest.mark.slow
+def test_unsaved_answers_to_test_cells_are_noticed(tmp_path, monkeypatch, capsys):
+    sample = Path(find_spec("nbgrader").origin).parent / "docs/source/user_guide/source/ps1"
+    shutil.copytree(sample, tmp_path / "old/source/ps1")
+    run_here("import", "nbgrader", "old", "course", cwd=tmp_path)
+    monkeypatch.chdir(tmp_path / "course/notebooks/ps1")
+    monkeypatch.setenv("JPY_SESSION_NAME", "problem1.ipynb")
+    monkeypatch.delattr(sys.modules["__main__"], "__file__", raising=False)  # A kernel has none.
+    type_in(Path("problem1.ipynb"), "def squares(", saved := "def squares(n):\n    return [1]")
+    for ran in (saved, saved.replace("1", "2")):  # A test cell that deletes `squares` has not run.
+        run_as_cell(ran, namespace := {"_ih": ["", ran]})
+        running_work.submit_from(namespace, [], "")
+        shown = capsys.readouterr().out
+        assert "This hands in `problem1.ipynb`" in shown
+        assert ("`squares` is not what ran" in shown) == (ran != saved)
 
 
 @pytest.mark.slow

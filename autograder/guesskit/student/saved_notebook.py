@@ -6,7 +6,7 @@ Colab has no public way to get the open notebook. This is the one module that us
 import json
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -28,6 +28,7 @@ from guesskit.intake.stages import choose_stages_by_grading, read_clues, stages_
 from guesskit.program.cells import Cell
 from guesskit.program.colab_setup import without_setup
 from guesskit.program.program import Program, ValueOrigins, read_program
+from guesskit.program.selection import student_statements
 from guesskit.reports.notebook import Output, warning_output
 from guesskit.reports.wording import with_colabs_menus
 from guesskit.results.records import ExerciseResult
@@ -92,11 +93,22 @@ def unsaved_warning(stage: Stage, namespace: Namespace) -> Output | None:
 
 
 def difference_warning(
-    file: str, saved: Program, names: list[str], namespace: Namespace, advice: str = ""
+    file: str,
+    saved: Program,
+    names: list[str],
+    namespace: Namespace,
+    advice: str = "",
+    lesson: Collection[str] = (),
 ) -> Output | None:
-    """Return a warning if a saved file differs from the kernel in what these names depend on."""
+    """Return a warning if a saved file differs from the kernel in what these names depend on.
+
+    Cells and statements whose digests are in `lesson` are not compared.
+    """
     with suppress(ValueError, RecursionError):  # The code is too odd to compare.
-        if lines := _differences(saved, names, namespace):
+        ran = history(namespace)
+        if lesson:
+            saved, ran = (one.only(student_statements(one, lesson)) for one in (saved, ran))
+        if lines := _differences(saved, ran, names, namespace):
             lines.append(f"Only the saved file is graded.{advice}")
             if in_colab():  # Its page is read whether or not it is saved.
                 lines = [with_colabs_menus(one).replace(" Save the notebook.", "") for one in lines]
@@ -104,9 +116,11 @@ def difference_warning(
     return None
 
 
-def _differences(saved: Program, answers: list[str], namespace: Namespace) -> list[str]:
+def _differences(
+    saved: Program, ran: Program, answers: list[str], namespace: Namespace
+) -> list[str]:
     """Return a warning for the names that the kernel has and the saved file lacks or changes."""
-    ran, changed, absent = history(namespace), [], []
+    changed, absent = [], []
     in_file, in_kernel = ValueOrigins(saved), ValueOrigins(ran)
     unreadable = {name for _, part in saved.broken for name in part.names}
     involved = ran.graph.with_dependencies(answers)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from guesskit._util.errors import GuesskitError
 from guesskit._util.text import decode_python
+from guesskit.course.lessons.summary import lesson_digests
 from guesskit.course.model import Course, Stage
 from guesskit.course.pack import nearest_pack
 from guesskit.intake.files import File
@@ -75,7 +76,9 @@ def _choose(pack: Course, namespace: Namespace, named: list[Path], assignment: s
         name = assignment or (stage.name if stage and not named else "")
         return select(pack, named or [Path()], name, only_lessons=not named)
     # After Save As, the kernel still has the old name, and the copy is what ran.
-    found = {path: _stale_warnings(path.name, saved, stage, namespace) for path, saved in files}
+    found = {
+        path: _stale_warnings(pack, path.name, saved, stage, namespace) for path, saved in files
+    }
     path = min(found, key=lambda path: bool(found[path]))
     warnings = found.pop(path)
     if found:
@@ -94,7 +97,7 @@ def _choose_in_colab(
     data, saved = page[0].encode(), read_program(page[1])
     name = Path(stage.hand_in if stage else "notebook").with_suffix(".ipynb").name
     selection = select(pack, named, assignment, File(name, partial(bytes, data), len(data)))
-    return _with_warnings(selection, _stale_warnings("notebook", saved, stage, namespace))
+    return _with_warnings(selection, _stale_warnings(pack, "notebook", saved, stage, namespace))
 
 
 def _running_stage(pack: Course, namespace: Namespace) -> Stage | None:
@@ -109,13 +112,15 @@ def _has_own_code(program: Program) -> bool:
 
 
 def _stale_warnings(
-    name: str, saved: Program, stage: Stage | None, namespace: Namespace
+    pack: Course, name: str, saved: Program, stage: Stage | None, namespace: Namespace
 ) -> list[Output]:
     """Return a warning for each way in which the saved file is not what the kernel has run."""
-    names = stage.exercise_names if stage else []
+    names, lesson = stage.exercise_names if stage else [], frozenset[str]()
     if not stage or stage.of_kind("cell"):  # Nothing then lists the names of the answers.
         names = sorted(saved.functions.union(*(s.reads for s in saved.statements)))
-    found = [saved_notebook.difference_warning(name, saved, names, namespace)]
+        # A test cell may delete or replace an answer for a moment, and may not have been run.
+        lesson = lesson_digests(pack, stage) if stage else lesson
+    found = [saved_notebook.difference_warning(name, saved, names, namespace, lesson=lesson)]
     if stage:
         names = [exercise.name for exercise in stage.exercises if not exercise.dropped]
         found.append(unrun_warning(stage, names, namespace))
