@@ -101,7 +101,7 @@ def run(program, *arguments, cwd=ROOT):
     return done.stdout
 
 
-def made_up_class(course, stage, released, count):
+def made_up_class(course, stage, released, count, chances=CHANCES):
     """Notebooks of which no two hold the same code: a style each, with slips and gaps."""
     rng, names = random.Random(stage.name), stage.exercise_names
     starters = {name: starter_code(course, stage, name) for name in names}
@@ -114,7 +114,7 @@ def made_up_class(course, stage, released, count):
         answers = dict(rng.choice(styles))
         taken = functions_in("\n".join(answers.values())) - set(names)
         for name in answers:
-            [kind] = rng.choices(list(CHANCES), CHANCES.values())
+            [kind] = rng.choices(list(chances), chances.values())
             wrong = [text for e, text in mistakes if e == name and not taken & functions_in(text)]
             if kind == "blank":
                 answers[name] = replace_function(answers[name], name, starters[name])
