@@ -223,7 +223,9 @@ def be_a_student(link, hand_ins, start, file, pool):
         time.sleep(max(0, start + one.at - time.monotonic()))
         began, files = time.monotonic(), {file: one.text.encode()}
         again_until_answered(lambda: call(link, "assignments"))
-        one.receipt = again_until_answered(lambda f=files: call(link, "hand-ins", f, assignment=""))
+        one.receipt = again_until_answered(
+            lambda f=files: call(link, "hand-ins", f, assignment=STAGE)
+        )
         one.seconds = {"receipt": time.monotonic() - began}
         following.append(pool.submit(again_until_answered, lambda o=one, b=began: follow(o, b)))
     for future in following:

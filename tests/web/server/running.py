@@ -24,6 +24,8 @@ def wait_for(look, seconds=90):
 class RunningServer:
     """Use it in a `with` block. `links` has each student's link, and `log` all that was printed."""
 
+    popen_options = {}  # noqa: RUF012
+
     def __init__(self, folder, *options, roster=ROSTER, course=None, **settings):
         self.out, self.course, self.log = (
             folder / "out",
@@ -49,7 +51,7 @@ class RunningServer:
         command = [sys.executable, "-m", "guesskit", "serve", self.out, "--no-open", *self.options]
         with self.log.open("a") as log:
             starts = self.log.read_text().count("Ctrl+C")
-            self.process = subprocess.Popen(command, stdout=log, stderr=log)
+            self.process = subprocess.Popen(command, stdout=log, stderr=log, **self.popen_options)
 
         def is_ready():
             assert self.process.poll() is None, self.log.read_text()

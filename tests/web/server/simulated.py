@@ -67,8 +67,9 @@ class Simulation:
     def tick(self):
         self.school.now += TICK
         dispatch_once(self.school.site, self.school.dispatcher, self.book)
-        for self.running_on in self.workers:
-            self.running_on.run_once()
+        for worker in self.workers:
+            self.running_on = worker
+            worker.run_once()
 
     def run_until(self, is_reached, most=600):
         """Return how many seconds pass until then."""

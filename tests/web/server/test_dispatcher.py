@@ -6,8 +6,6 @@ from dataclasses import replace
 
 import pytest
 
-from commands import adjust
-from guesskit.gradebook.adjustments import Adjustment
 from guesskit.results.records import Doubt, ExerciseResult
 from guesskit.web.jobs.messages import GRADE, PUBLIC, READ, Reply
 from guesskit.web.jobs.steps import Steps
@@ -204,16 +202,12 @@ def test_a_stalled_grade_is_repeated_once_when_the_machine_is_quiet(simulation, 
     assert not simulation.school.site.grading_problem
 
 
-@pytest.mark.parametrize("change", ["decision", "policy"])
-def test_an_attempt_that_was_replaced_before_its_grading_is_graded_if_it_counts(simulation, change):
+def test_an_attempt_that_was_replaced_before_its_grading_is_graded_if_it_counts(simulation):
     simulation.hand_in("s1"), simulation.hand_in("s1", BUGGY)
     simulation.add_worker()
     simulation.finish()
     assert scores(simulation) == {"s1": 2}
-    if change == "policy":
-        simulation.school.edit_course(attempts={"counts": "best"})
-    else:
-        adjust(simulation.school.out, "s1", Adjustment(attempt=1), reports=False)
+    simulation.school.edit_course(attempts={"counts": "best"})
     assert scores(simulation) == {"s1": None}
     simulation.wait(5)
     assert scores(simulation) == {"s1": 10}

@@ -5,19 +5,21 @@ and the worker may be killed, so a job that its worker no longer reports on is s
 
 These rules keep slow work from delaying the rest:
 
-- A student or team has at most one job with the pack and one with the course under way.
+- A student or team has at most one job with the pack and one with the course under way, and
+  then goes to the back of the line.
 - If long jobs fill every lane while another job waits, the newest of them is stopped. It is then
   known to be slow, and so are the jobs of a student whose work was slow twice in a row.
-- Slow jobs go last, take turns, run at the lowest priority, and always leave one lane free.
+- Slow jobs go last, run at the lowest priority, and always leave one lane free.
 """
 
 import logging
 import secrets
 import sqlite3
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import count
 
 from guesskit._util.errors import GuesskitError
 from guesskit.gradebook.storage.receipts import Receipt
@@ -29,6 +31,7 @@ from guesskit.web.jobs.messages import (
     KINDS,
     LINE,
     PUBLIC,
+    READ,
     WITH_COURSE,
     QueuedJob,
     Reply,
@@ -52,6 +55,7 @@ class _Task:
 
     receipt: Receipt
     kind: str
+    since: int  # its place in the order of all that have begun to wait
     failures: int = 0
     failed_on: set[str] = field(default_factory=set)  # the ids of workers
     not_before: float = 0
@@ -85,7 +89,7 @@ class Dispatcher:
         self._tasks: dict[int, list[_Task]] = {}  # by the receipt's number
         self._given_up: list[str] = []  # a sentence for each such job
         self._slow_runs = Counter[Owner]()  # how many of their last jobs in a row were long
-        self._last_turn: dict[Owner, float] = {}
+        self._places, self._last_turn = count(), dict[Owner, int]()
         # These say how far the course, the receipts and the decisions have been read.
         self._version: CourseVersion | None = None
         self._receipts: int | None = None
@@ -198,7 +202,8 @@ class Dispatcher:
         new = receipts.unfinished() if self._receipts is None else receipts.after(self._receipts)
         for receipt in new:
             known = {task.kind: task for task in self._tasks.pop(receipt.number, [])}
-            if tasks := [known.get(kind) or _Task(receipt, kind) for kind in receipt.waiting]:
+            place = next(self._places)
+            if tasks := [known.get(k) or _Task(receipt, k, place) for k in receipt.waiting]:
                 self._tasks[receipt.number] = tasks
         self._receipts = version
         return True
@@ -223,15 +228,15 @@ class Dispatcher:
 
     def _in_order(self) -> list[tuple[_Task, bool]]:
         """Return the tasks, the most urgent first, each with whether it is expected to be slow."""
-        groups = defaultdict[bool, list[_Task]](list)
+        found = []
         for task in (task for tasks in self._tasks.values() for task in tasks):
             # A new hand-in may have mended the last one's loop, but a search runs the same code.
             enough = 1 if task.kind in (LINE, EXTRAS) else 2
-            groups[task.is_slow or self._slow_runs[task.owner] >= enough].append(task)
-        for tasks in groups.values():
-            tasks.sort(key=lambda task: (KINDS.index(task.kind), task.receipt.number))
-        groups[True].sort(key=lambda task: self._last_turn.get(task.owner, 0))
-        return [(task, is_slow) for is_slow in (False, True) for task in groups[is_slow]]
+            is_slow = task.is_slow or self._slow_runs[task.owner] >= enough
+            urgency, turn = KINDS.index(task.kind), self._last_turn.get(task.owner, 0)
+            rank = (max(task.since, turn), urgency) if is_slow else (urgency, max(task.since, turn))
+            found.append(((is_slow, *rank, task.receipt.number), task))
+        return [(task, key[0]) for key, task in sorted(found, key=lambda pair: pair[0])]
 
     def _workers_for(self, task: _Task) -> list[KnownWorker]:
         """Return the workers that can run a task. One on which it has failed is a last resort."""
@@ -282,5 +287,6 @@ class Dispatcher:
         self.workers.send(worker, job, [stopped.job.id] if stopped else [])
         if stopped:
             self._sent.pop(stopped.job.id).task.is_slow = True
-        now = self._last_turn[task.owner] = self._clock()
+            self._slow_runs[stopped.task.owner] += stopped.task.kind in (PUBLIC, READ, GRADE)
+        now, self._last_turn[task.owner] = self._clock(), next(self._places)
         self._sent[job.id] = _Sent(task, replace(job, originals=[]), worker, now, now)
