@@ -48,6 +48,8 @@ TARGETS = {"receipt": 0.3, "public result": 5}  # seconds, for 95% of the hand-i
 LIVE_SECONDS = 5  # as in the live page's script
 PICTURE_BYTES = 30_000
 LONGEST_WAIT = 900
+LEVELS = ("server", "worker", "lane", "zygotes' parent", "zygote", "sandbox", "sandbox's fork")
+KILLED_LEVELS = (0, 5, 1, 2, 4, 0, 6, 1, 3, 2)
 
 
 @dataclass
@@ -166,7 +168,7 @@ class Server:
             self.peak_bytes = max(self.peak_bytes, total)
 
     def kill_one(self, depth, how, rng):
-        """Kill the server, its worker, a lane, a zygote or a sandbox, by its depth from 0 to 4."""
+        """Kill a process at this depth of `LEVELS`, and return its name. Start the server again."""
         end = time.monotonic() + 5
         while True:
             level = [self.process]
@@ -177,12 +179,12 @@ class Server:
                     self.processes()
                     rng.choice(level).send_signal(how)
                     break
-            depth -= time.monotonic() > end
+            depth -= time.monotonic() > end  # Nothing is being graded, so there is none that deep.
             time.sleep(0.01)
         if not depth:
             self.process.wait()
             self.start()
-        return ("server", "worker", "lane", "zygote", "sandbox")[depth]
+        return LEVELS[depth]
 
     def stop(self):
         """Stop the server, and return the processes that it has left behind."""
@@ -250,7 +252,7 @@ def kill_at_times(server, count, start, seconds, rng):
     for number, at in enumerate(sorted(rng.uniform(0, seconds) for _ in range(count))):
         time.sleep(max(0, start + at - time.monotonic()))
         how = signal.SIGTERM if number % 3 == 2 else signal.SIGKILL
-        killed.append(f"{server.kill_one(number % 5, how, rng)} ({how.name})")
+        killed.append(f"{server.kill_one(KILLED_LEVELS[number % 10], how, rng)} ({how.name})")
     return killed
 
 

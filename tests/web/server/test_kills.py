@@ -53,7 +53,10 @@ def have_ended(processes):
         with suppress(psutil.NoSuchProcess):
             return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
 
-    return wait_for(lambda: not any(map(is_running, processes)), 20)
+    with suppress(AssertionError):
+        wait_for(lambda: not any(map(is_running, processes)), 10)
+    assert not [*filter(is_running, processes)], processes
+    return True
 
 
 @pytest.fixture(scope="module")
@@ -66,8 +69,14 @@ def school(tmp_path_factory, releases):
 @pytest.mark.parametrize("kind", [PUBLIC, GRADE])
 @pytest.mark.parametrize(
     ("depth", "how"),
-    [(0, signal.SIGTERM), (1, signal.SIGKILL), (2, signal.SIGKILL), (3, signal.SIGTERM)],
-    ids=["lane", "zygote", "sandbox", "its fork"],
+    [
+        (0, signal.SIGTERM),
+        (1, signal.SIGKILL),
+        (2, signal.SIGKILL),
+        (3, signal.SIGTERM),
+        (4, signal.SIGKILL),
+    ],
+    ids=["lane", "zygotes' parent", "zygote", "sandbox", "its fork"],
 )
 def test_a_kill_in_the_middle_of_a_job_changes_no_result(school, kind, depth, how):
     student, worker = school.students["s1"], school.workers[kind == GRADE]
@@ -87,6 +96,8 @@ def test_a_kill_in_the_middle_of_a_job_changes_no_result(school, kind, depth, ho
     assert [stage["passes"] for stage in student.attempt(number)["stages"]] == [True]
     result = school.results()["s1", "sums"]
     assert (result.score, result.provisional) == (10, False)
+    if depth == 1:  # That process is needed only to make a zygote, so the job went on.
+        worker._end_lanes(worker.lanes)
     assert have_ended(line)  # Nothing that the lane has learnt is used again.
 
 

@@ -18,6 +18,7 @@ from guesskit._util.errors import GuesskitError
 from guesskit.gradebook.storage.database import as_json
 from guesskit.gradebook.storage.receipts import PublicResult
 from guesskit.instructor.folder import open_folder
+from guesskit.instructor.reporting import rewrite_reports
 from guesskit.web.jobs.credentials import ADDRESS, QueueSettings, read_credentials
 from guesskit.web.jobs.credentials import KEY as KEY_NAME
 from guesskit.web.jobs.dispatcher import Dispatcher
@@ -236,7 +237,8 @@ def test_a_worker_grades_for_a_server_and_student_code_cannot_reach_the_queue(
             finally:
                 worker.terminate()
                 assert worker.wait() == 0, (far / "log").read_text()
-    assert "s2,Made-up Two,sums,10," in (server.out / "grades.csv").read_text("utf-8-sig")
+    result = rewrite_reports(server.out).results[1]
+    assert (result.student, result.score, result.provisional) == ("s2", 10, False)
     logs = server.log.read_text() + (far / "log").read_text()
     assert not [word for word in (*SECRETS, variables[KEY_NAME], "Traceback") if word in logs]
     assert PASSWORD not in logs
