@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import yaml
 
 from commands import run_here
 from guesskit.course.pack import load_pack
@@ -52,6 +53,12 @@ def compare(source, folder, most=2):
     shutil.copytree(source, folder, dirs_exist_ok=True)
     if (folder / "nbgrader").is_dir():
         run_here("import", "nbgrader", "nbgrader", "course", cwd=folder)
+    if source.name == "part-imports-part":  # Its parts are made into one assignment.
+        settings = yaml.safe_load((path := folder / "course/course.yaml").read_text())
+        for stage in settings["stages"]:
+            del stage["due"]
+        whole = {"name": "ps1", "title": "All", "stages": ["ps1a", "ps1b", "ps1c"]}
+        path.write_text(yaml.safe_dump(settings | {"assignments": [whole]}))
     course = folder / "course" if (folder / "course").is_dir() else source
     found = sorted([*folder.glob("hand_ins/submitted/*/*/")] or folder.glob("hand_ins/*/"))
     students = {f"s{n}": own for n, own in enumerate(found) if own in found[:most] + found[-most:]}

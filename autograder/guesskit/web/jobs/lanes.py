@@ -18,12 +18,13 @@ from typing import TYPE_CHECKING, NoReturn
 from guesskit._util.errors import GuesskitError
 from guesskit.sandbox.kills import count_kills
 from guesskit.sandbox.linux.privileges import die_with_parent
-from guesskit.web.jobs.messages import PACK_KINDS, QueuedJob, Reply, lane_for
+from guesskit.web.jobs.messages import WITH_COURSE, WITH_PACK, QueuedJob, Reply, lane_for
 
 if TYPE_CHECKING:
     from guesskit.web.jobs.tasks import JobRunner
 
-_COURSE_NICENESS, _SLOW_NICENESS = 5, 10  # A student waits only for the jobs with the pack.
+# A receipt comes before any job, and a student waits only for the jobs with the pack.
+_NICENESS, _SLOW_NICENESS = {WITH_PACK: 3, WITH_COURSE: 8}, 13
 _CLOSING_SECONDS = 2
 _KILLED = "one of its processes was killed"
 
@@ -124,8 +125,7 @@ def _serve(connection: Connection, runner: "JobRunner") -> None:
         nonlocal usual_seconds
         try:
             if not usual_seconds:
-                is_urgent = job.kind in PACK_KINDS
-                os.nice(_SLOW_NICENESS if job.is_slow else 0 if is_urgent else _COURSE_NICENESS)
+                os.nice(_SLOW_NICENESS if job.is_slow else _NICENESS[lane_for(job.kind)])
                 usual_seconds = runner.open(job)
                 gc.freeze()  # pytest and the checks' cases last as long as the lane.
             report(usual_seconds)

@@ -19,7 +19,7 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 from multiprocessing.connection import wait
 from pathlib import Path
-from typing import Any
+from typing import TextIO
 
 from guesskit._util.digests import digest
 from guesskit._util.errors import GuesskitError, error_at
@@ -300,7 +300,10 @@ class OwnWorker:
         if not self._process and time.monotonic() >= self._not_before:
             self._id, self._not_before = secrets.token_hex(16), time.monotonic() + _RESTART_SECONDS
             command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
-            self._process = subprocess.Popen(command, 0, stdin=pipe, env=child_environment())
+            # Linux may share the cores out by session, and the server's share is for receipts.
+            self._process = subprocess.Popen(
+                command, 0, stdin=pipe, env=child_environment(), start_new_session=True
+            )
             settings = replace(self._settings, id=self._id)
             paths = {"course_folder": str(settings.course_folder), "cache": str(settings.cache)}
             text = as_json(vars(settings) | paths | {"private": list(map(str, settings.private))})
@@ -319,7 +322,7 @@ class OwnWorker:
                     process.kill()
 
 
-def _work(worker: Worker, greeting: str = "", lifeline: Any = None) -> None:
+def _work(worker: Worker, greeting: str = "", lifeline: TextIO | None = None) -> None:
     """Run a worker until a signal stops it, or until the `lifeline` is closed."""
     import_module("guesskit.web.jobs.tasks")  # Every lane then starts with these two done.
     require_containment()
@@ -328,12 +331,11 @@ def _work(worker: Worker, greeting: str = "", lifeline: Any = None) -> None:
         signal.signal(number, lambda received, _: signals.append(received))
     if greeting:
         print(greeting, flush=True)
-    worker.work(lambda: bool(signals or (lifeline and wait([lifeline], 0))))
+    worker.work(lambda: bool(signals or (lifeline and wait([lifeline.fileno()], 0))))
 
 
 if __name__ == "__main__":
     gc.set_threshold(50_000)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     if line := sys.stdin.readline():
         with suppress(GuesskitError):  # The server shows what is wrong with the course.
             _work(Worker(from_json(WorkerSettings, line)), lifeline=sys.stdin)
