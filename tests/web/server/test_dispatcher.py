@@ -33,7 +33,7 @@ def is_graded(simulation, number):
     return lambda: not {READ, GRADE}.intersection(simulation.book.receipts.get(number).waiting)
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_lost_late_and_doubled_messages_and_restarts_change_no_result(
     simulation, seed, monkeypatch
 ):

@@ -13,7 +13,7 @@ from commands import run_here
 from guesskit.instructor.folder import open_folder
 from guesskit.instructor.reporting import rewrite_reports
 from guesskit.web.jobs.course_versions import CourseWatcher
-from guesskit.web.jobs.messages import GRADE, PUBLIC
+from guesskit.web.jobs.messages import GRADE, PUBLIC, WITH_PACK
 from guesskit.web.jobs.releases import find_release
 from web.server.running import RunningServer, wait_for
 from web.server.school import FILES, RIGHT, School, sums_notebook, write_course
@@ -124,6 +124,22 @@ def test_a_job_is_run_again_if_the_course_is_edited_and_put_back_while_it_runs(s
     school.work()
     assert lane.has_ended
     assert school.students["s3"].attempt(number)["stages"][0]["passes"]
+
+
+def test_endless_waits_in_every_lane_do_not_keep_another_student_waiting(open_school):
+    school = open_school(limits={"call_seconds": 30})
+    school.workers.append(worker := school.new_worker({WITH_PACK: 2}))
+    endless = "import threading\ndef total(prices):\n    threading.Event().wait()\n"
+    for student, code in ("s1", endless), ("s2", endless), ("s3", RIGHT):
+        school.students[student].hand_in(sums_notebook(code))
+
+    def is_checked():
+        school.dispatch()
+        worker.run_once()
+        return school.students["s3"].attempt(3)["stages"]
+
+    assert wait_for(is_checked)[0]["passes"]
+    assert [school.students[f"s{n}"].attempt(n)["state"] for n in (1, 2)] == ["checking"] * 2
 
 
 def kill_once(choose):

@@ -19,6 +19,8 @@ from guesskit.gradebook.storage.database import as_json
 from guesskit.gradebook.storage.receipts import PublicResult
 from guesskit.instructor.folder import open_folder
 from guesskit.instructor.reporting import rewrite_reports
+from guesskit.sandbox import guards
+from guesskit.web.jobs import worker as worker_module
 from guesskit.web.jobs.credentials import ADDRESS, QueueSettings, read_credentials
 from guesskit.web.jobs.credentials import KEY as KEY_NAME
 from guesskit.web.jobs.dispatcher import Dispatcher
@@ -175,6 +177,20 @@ def test_credentials_come_from_a_private_file_or_the_environment(tmp_path, monke
             choose_queue(mistyped)
         assert "7731" not in str(raised.value) + caplog.text
     assert "--credentials" in run("guesskit", "worker", cwd=tmp_path, status=2)
+
+
+def test_a_worker_refuses_to_start_if_its_probe_fails(tmp_path, monkeypatch):
+    write_course(tmp_path / "course")
+    for name, value in (
+        (ADDRESS, "redis://127.0.0.1:1"),
+        (KEY_NAME, KEY),
+        ("GUESSKIT_UNCONTAINED", "1"),
+    ):
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(guards, "missing_guard_names", lambda *private: ("network",))
+    monkeypatch.setattr(worker_module, "_work", lambda *_: pytest.fail("It has started."))
+    with pytest.raises(GuesskitError, match="can use the network"):
+        worker_module.run_worker(tmp_path / "course", None, 1, tmp_path / "cache")
 
 
 SPY = """

@@ -74,7 +74,7 @@ class KnownWorkers:
 
     def take_statuses(self) -> Iterator[tuple[KnownWorker, Status, bool]]:
         """Yield each status that counts, with its worker and whether that has only now joined."""
-        strangers = set()
+        strangers = set[str]()
         while status := self._queue.take_status():
             key, now = status.worker, self._clock()
             if status.number <= self._numbers.get(key, 0):  # It is a copy, or has been overtaken.

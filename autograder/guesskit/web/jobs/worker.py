@@ -337,5 +337,7 @@ def _work(worker: Worker, greeting: str = "", lifeline: TextIO | None = None) ->
 if __name__ == "__main__":
     gc.set_threshold(50_000)
     if line := sys.stdin.readline():
-        with suppress(GuesskitError):  # The server shows what is wrong with the course.
+        try:
             _work(Worker(from_json(WorkerSettings, line)), lifeline=sys.stdin)
+        except GuesskitError as error:
+            sys.exit(f"The server's own worker cannot start: {error}")
