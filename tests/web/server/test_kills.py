@@ -16,7 +16,7 @@ from guesskit.web.jobs.course_versions import CourseWatcher
 from guesskit.web.jobs.messages import GRADE, PUBLIC, WITH_PACK
 from guesskit.web.jobs.releases import find_release
 from web.server.running import RunningServer, wait_for
-from web.server.school import FILES, RIGHT, School, sums_notebook, write_course
+from web.server.school import CHOICE, FILES, RIGHT, School, sums_notebook, write_course
 
 pytestmark = pytest.mark.slow
 
@@ -177,25 +177,25 @@ def test_a_kill_holds_a_score_of_guesskit_grade_until_the_next_run(tmp_path):
 
 
 def test_a_kill_of_the_server_its_worker_or_all_of_them_loses_nothing(tmp_path):
-    def hand_in_and_look(student, code):
-        server.hand_in(student, sums_notebook(f"{code}case = {student!r}"))
+    def hand_in_and_look(student, choice=CHOICE):
+        server.hand_in(student, sums_notebook(f"{NAPPING}case = {student!r}", choice))
         line = line_from(server.process.pid, wait_for(lambda: napping_below(server.process.pid)))
         return line, line[0].children(recursive=True)
 
     server = RunningServer(tmp_path)
     server.popen_options = {"start_new_session": True}
     with server:
-        line, below = hand_in_and_look("s1", NAPPING)
+        line, below = hand_in_and_look("s1")
         line[1].kill()
         assert have_ended(below)
         assert server.result("s1", 1)["stages"][0]["passes"]
 
-        below = hand_in_and_look("s2", NAPPING)[1]
+        below = hand_in_and_look("s2")[1]
         server.stop(signal.SIGKILL)
         assert have_ended(below)
         server.start()
 
-        below = hand_in_and_look("s3", NAPPING.replace("result = 0", "result = 1"))[1]
+        below = hand_in_and_look("s3", 'cheapest = "a"')[1]
         os.killpg(server.process.pid, signal.SIGKILL)
         server.process.wait()
         assert have_ended(below)
@@ -207,7 +207,7 @@ def test_a_kill_of_the_server_its_worker_or_all_of_them_loses_nothing(tmp_path):
         shown = [server.result(f"s{n}", n)["stages"][0]["passes"] for n in (1, 2, 3)]
         below = psutil.Process(server.process.pid).children(recursive=True)
     assert have_ended(below)
-    assert shown == [True, True, False]
+    assert shown == [True] * 3
     results = rewrite_reports(server.out).results
-    assert [(r.score, r.provisional) for r in results] == [(10, False), (10, False), (2, False)]
+    assert [(r.score, r.provisional) for r in results] == [(10, False), (10, False), (8, False)]
     assert "Traceback" not in server.log.read_text()
