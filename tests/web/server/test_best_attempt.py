@@ -115,7 +115,7 @@ def test_an_attempt_that_may_be_better_holds_the_score(open_term):
 def test_the_written_answer_of_the_best_attempt_is_marked(open_term):
     term = open_term(BEST)
     attempts = {
-        "ana": [(5, "A draft.", 0), (5, "It is so.", 0)],  # The new wording replaces the old.
+        "ana": [(5, "A draft.", 0), (5, "It is so.", 0)],  # The old wording may be the better.
         "bo": [(5, "A draft.", 0), (4, "It is so.", 0)],
         "cy": [(5, "It is so.", 0), (4, "It is so.", 0)],
         "di": [(5, "It is so.", 0), (5, "", 0)],
@@ -129,8 +129,8 @@ def test_the_written_answer_of_the_best_attempt_is_marked(open_term):
     assert [student for student in attempts if answers[student] == "A draft."] == ["bo", "ed"]
     for student in attempts:
         term.adjust(student, exercise="why", score=2)
-    held = dict.fromkeys(["bo", "ed"], "may_be_better")
-    assert term.points(5) == {"ana": 12, "cy": 12, "di": 12} | held
+    held = dict.fromkeys(["ana", "bo", "ed"], "may_be_better")
+    assert term.points(5) == {"cy": 12, "di": 12} | held
     term.adjust("bo", exercise="why", score=3)  # The other attempt can now earn no more.
     term.adjust("ed", attempt=2)
     term.adjust("ed", exercise="why", score=5)

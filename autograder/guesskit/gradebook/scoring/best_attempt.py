@@ -152,12 +152,12 @@ class BestChooser:
         """Yield the other attempts that a person might give more than the one at `place` has."""
         best = self.attempts[place]
         earned = sum(result.score for part in _open_parts(best) for result in part.exercises)
-        for index, other in enumerate(self.attempts):
+        for other in self.attempts:
             most = 0.0
             for part in _open_parts(other):
                 marks, chosen = marks_for(part), best.parts.get(part.stage)
                 marked = {result.name: marks.apply(result, rubrics) for result in part.automatic}
-                most += sum(_most_points(part, marked, chosen, is_earlier=index < place))
+                most += sum(_most_points(part, marked, chosen))
             if self._after_penalty(most, other) > self._after_penalty(earned, best):
                 yield other
 
@@ -171,12 +171,11 @@ def _most_points(
     part: PendingScore,
     marked: Mapping[str, ExerciseResult],
     chosen: PendingScore | None,
-    is_earlier: bool,
 ) -> Iterator[float]:
     """Yield the most that each exercise may be worth in a part of an attempt that does not count.
 
     `marked` has its results with its own marks, and `chosen` is that part of the best attempt. A
-    mark on the best attempt is taken to hold for the same answer, and for an earlier wording of it.
+    mark on the best attempt holds only for the same program or the same written answer.
     """
     given = {result.name: result.score for result in chosen.exercises} if chosen else {}
     theirs = {result.name: result for result in chosen.automatic} if chosen else {}
@@ -191,10 +190,10 @@ def _most_points(
             yield result.max_score
         elif not result.by_hand:
             is_alike = other and other.score == result.score and not other.needs_review
-            yield given[result.name] if is_alike else result.score
+            yield max(given[result.name], result.score) if is_alike else result.score
         elif not result.is_done:
             yield 0
-        elif other and other.is_done and (is_earlier or _is_same_answer(result, other)):
+        elif other and other.is_done and _is_same_answer(result, other):
             yield given[result.name]
         else:
             yield result.max_score
