@@ -2,6 +2,8 @@
 
 import pytest
 
+from course_kit import notebook
+from instructor.weeks import handed_in, work
 from web.server.term import BEST
 
 pytestmark = pytest.mark.slow
@@ -14,3 +16,15 @@ def test_a_deduction_is_not_taken_to_hold_for_other_code_with_the_same_score(ope
     term.regrade()
     term.adjust("ana", exercise="lab_1", score=2)
     assert term.points() == {"ana": "may_be_better"}
+
+
+def test_an_import_from_an_assignment_whose_best_attempt_counts_is_held(open_term):
+    term = open_term(BEST)
+    importer = {"week2.ipynb": notebook("%run week1.ipynb", work(2, "lab_1()"))}
+    for student, levels in {"ana": [5, 2], "bo": [5]}.items():
+        for level in levels:
+            term.send(student, {"week1.ipynb": notebook(work(1, level))}, "week1", handed_in(1))
+        term.send(student, importer, "week2", handed_in(2))
+    term.regrade()
+    assert term.points(1) == {"ana": 10, "bo": 10}
+    assert term.points(2) == {"ana": "unclear_import", "bo": 10}

@@ -262,13 +262,17 @@ class PersonScorer:
             self._ever[stage] = index.ever(person, stage) if decided[stage].moves else own
             if candidates := self._latest(own, self._chosen(stage)):
                 found[stage] = candidates
-        self.candidates = _with_imports(found, found)
         # These are the attempts at each assignment whose best one counts, by its first part.
         self._whole: dict[str, list[WholeAttempt]] = {}
         on_server = {one.stage for one in self._submissions if one.is_server}
         for first in {self._deadlines.handed_in_with(s)[0] for s in on_server & scorer.best_counts}:
             if attempts := self._whole_attempts(self._deadlines.handed_in_with(first), found):
-                self._whole[first] = [_with_imports(one, found | one) for one in attempts]
+                self._whole[first] = attempts
+        importable = _with_rivals(found, [one for own in self._whole.values() for one in own])
+        self.candidates = _with_imports(found, importable)
+        for first, attempts in self._whole.items():
+            last = {s: found[s] for s in self._deadlines.handed_in_with(first) if s in found}
+            self._whole[first] = [_with_imports(one, importable | last | one) for one in attempts]
 
     def _chosen(self, stage: str) -> str | None:
         """Return the content of the attempt that the instructor has chosen, if they have."""
@@ -620,6 +624,16 @@ def _with_imports(own: WholeAttempt, by_stage: WholeAttempt) -> WholeAttempt:
         stage: replace(one, attempts=[with_imported_parts(a, by_stage) for a in one.attempts])
         for stage, one in own.items()
     }
+
+
+def _with_rivals(latest: WholeAttempt, wholes: list[WholeAttempt]) -> WholeAttempt:
+    """Add to each stage's latest attempts those that may count instead, as the best."""
+    found = {}
+    for stage, candidates in latest.items():
+        own = [candidates, *(whole[stage] for whole in wholes if stage in whole)]
+        distinct = {one.copy.content: one for some in own for one in some.attempts}
+        found[stage] = replace(candidates, attempts=[*distinct.values()])
+    return found
 
 
 def _notes_on(attempt: Attempt, decided: StageDecisions) -> list[str]:
