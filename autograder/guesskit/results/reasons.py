@@ -136,8 +136,8 @@ REASONS = {
     "deadline_moved": "This student's deadline has moved since the late days were set to {days}.",
     "lms_deducts_anyway": "It counts as on time here, but the LMS will take off its own late "
     "penalty. Give the student an extension in the LMS.",
-    "free_days": "The late penalty depends on an earlier assignment that is still held. "
-    "Settle that one first.",
+    "free_days": "The late penalty depends on an earlier assignment that is still held, or that "
+    "the course server has not released. Settle that one first.",
     "part_may_be_late": "An assignment is as late as its latest part, and {stages} may be later. "
     "Settle that first.",
 }

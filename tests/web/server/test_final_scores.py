@@ -4,7 +4,7 @@ import pytest
 
 from course_kit import notebook
 from instructor.weeks import handed_in, work
-from web.server.term import BEST
+from web.server.term import BEST, LAST
 
 pytestmark = pytest.mark.slow
 
@@ -28,3 +28,18 @@ def test_an_import_from_an_assignment_whose_best_attempt_counts_is_held(open_ter
     term.regrade()
     assert term.points(1) == {"ana": 10, "bo": 10}
     assert term.points(2) == {"ana": "unclear_import", "bo": 10}
+
+
+def test_a_late_score_waits_while_an_earlier_assignment_may_take_its_free_days(open_term):
+    term = open_term(LAST.replace("10", "10, free_days: 2"))
+    term.hand_in("bo", 5)
+    term.hand_in("cy", 5, days_late=2)
+    for student, days in {"ana": 2, "bo": 0, "cy": 1}.items():
+        term.hand_in(student, 5, days_late=days, week=2)
+    term.regrade()
+    term.release("week2")
+    assert term.released("week2") == {"ana": "held", "bo": 10, "cy": 9}
+    term.hand_in("ana", 5, days_late=1)
+    term.regrade()
+    term.release("week1")
+    assert term.released("week2") == {"ana": 9, "bo": 10, "cy": 9}

@@ -317,7 +317,7 @@ class PersonScorer:
             facts = {"file": file.copies[0].file, "cause": " ".join(file.entry.notes)}
             code = "set_aside" if pending.attempt else "graded_by_hand"
             pending.notes.append(format_note(code, **facts))
-        scores, _ = self._charge_lateness(by_stage, unread, aside)
+        scores, _ = self._charge_lateness(by_stage, unread, aside, self._still_open())
 
         order = [*self._scorer.stages, *stages]
         scores.sort(key=lambda score: order.index(score.stage))
@@ -347,6 +347,18 @@ class PersonScorer:
             elif stage and stage not in stages and (decided.scores or decided.comments):
                 self._scorer.add_notice(format_note("no_work_for_changes", who=who, stage=stage))
         return self._deadlines.in_order(stages)
+
+    def _still_open(self) -> list[str]:
+        """Return the unreleased stages that may take free days from a later one that is done."""
+        unreleased, deadlines = self._scorer.due_stages.unreleased, self._deadlines
+        order = deadlines.in_order({*unreleased, *self.candidates})
+        last_done = max((n for n, stage in enumerate(order) if stage not in unreleased), default=0)
+        return [
+            stage
+            for stage in order[:last_done]
+            if stage in unreleased and deadlines.due(None, stage)
+            if stage not in self._excused and WHOLE not in self._decided[stage].scores
+        ]
 
     def _score_attempts(
         self, stages: list[str], unread: list[Submission], aside: list[Submission]
@@ -380,9 +392,11 @@ class PersonScorer:
         if (most := deadlines.policy.free_days) and any(one.late_days for one in scored):
             # Charging a score adds to its doubts, so this trial is made on copies.
             trial = {s: replace(one, doubts=[*one.doubts]) for s, one in earlier.items()}
-            before = deadlines.in_order({stage, *(file.stage for file in unread)})
-            files = [file for file in unread if before.index(file.stage) < before.index(stage)]
-            _, account = self._charge_lateness(trial, files, aside)
+            order = deadlines.in_order({stage, *self._still_open(), *(f.stage for f in unread)})
+            before = order[: order.index(stage)]
+            files = [file for file in unread if file.stage in before]
+            still_open = [one for one in self._still_open() if one in before]
+            _, account = self._charge_lateness(trial, files, aside, still_open)
             chooser = replace(chooser, free_days=account.free_days_for(stage))
             places = {replace(chooser, free_days=days).best_place() for days in range(most + 1)}
             is_sure = account.is_sure_for(stage) or len(places) == 1
@@ -527,10 +541,18 @@ class PersonScorer:
         return find_timing(self._deadlines, deadline, attempt, submissions, scorer.timed, until)
 
     def _charge_lateness(
-        self, by_stage: dict[str, PendingScore], unread: list[Submission], aside: list[Submission]
+        self,
+        by_stage: dict[str, PendingScore],
+        unread: list[Submission],
+        aside: list[Submission],
+        still_open: list[str],
     ) -> tuple[list[StageScore], LateDayAccount]:
-        """Charge each stage for lateness. A file that could not be graded may be late too."""
-        late = {
+        """Charge each stage for lateness.
+
+        A file that could not be graded may be late too, and so may work that is yet to come for the
+        stages that are `still_open`.
+        """
+        late = dict.fromkeys(still_open, LateDays()) | {
             stage: LateDays(pending.late_days, math.inf if pending.may_be_later() else 0)
             for stage, pending in by_stage.items()
         }
@@ -554,6 +576,8 @@ class PersonScorer:
                 scores.append(self._finish(by_stage[stage], parts, account))
             elif late[stage].max_possible_days:
                 account.mark_unsure(stage)
+            if stage in still_open:
+                account.mark_unsure(stage, may_fall=stage in self._scorer.best_counts)
         return scores, account
 
     def _finish(
