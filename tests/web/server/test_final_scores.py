@@ -43,3 +43,11 @@ def test_a_late_score_waits_while_an_earlier_assignment_may_take_its_free_days(o
     term.regrade()
     term.release("week1")
     assert term.released("week2") == {"ana": 9, "bo": 10, "cy": 9}
+
+
+def test_work_that_looks_like_a_starter_but_earns_points_can_be_late(open_term):
+    term = open_term()
+    starter = "def warm_1():\n    ...\n\n\ndef lab_1():\n    ...\n"
+    term.send("ana", {"week1.py": f"{starter}\nexec({work(1, 5)!r})\n"}, "week1", handed_in(1, 3))
+    term.regrade()
+    assert term.points() == {"ana": 7}

@@ -41,12 +41,14 @@ def find_timing(
     submissions: list[Submission],
     timed_stages: Collection[str],
     on_time_until: int,
+    has_points: bool = False,
 ) -> Timing:
     """Work out how late an attempt is, or why that cannot be told.
 
     `deadline` and `submissions` are the student's for this stage. `timed_stages` have a download
     that shows lateness, so work without a time may be late there. The instructor has said that such
-    work is on time in the hand-ins up to the number `on_time_until`.
+    work is on time in the hand-ins up to the number `on_time_until`. A starter is never late,
+    unless it `has_points`, which shows that it only looks untouched.
     """
     stage, due = attempt.submission.stage, deadline.due
     copy, sent = find_dating_submission(attempt, submissions)
@@ -68,7 +70,7 @@ def find_timing(
         return replace(timing, doubt=Doubt(code, facts))
 
     timing = replace(timing, lms_deducts=_lms_will_deduct(deadlines, deadline, submissions))
-    if copy.blank:
+    if copy.blank and not has_points:
         return timing
     moment = deadlines.in_utc(datetime.fromisoformat(submitted)) if submitted else None
     if moment and due and datetime.fromisoformat(submitted or "").tzinfo:

@@ -421,7 +421,8 @@ class PersonScorer:
         pending = PendingScore(self._person, stage, decided, work_digest)
         if candidates:
             pending.attempt = attempt = self._choose(pending, candidates)
-            pending.timing = self._timing(attempt, candidates.submissions)
+            has_points = any(result.score for result in pending.automatic)
+            pending.timing = self._timing(attempt, candidates.submissions, has_points)
             pending.notes += _notes_on(attempt, decided)
             is_misfiled = self._is_misfiled(attempt, pending)
             pending.flag_attempt(attempt, self.candidates[stage], unread, is_misfiled)
@@ -535,10 +536,14 @@ class PersonScorer:
         is_still_waived = due > before and not pending.late_days
         return not (is_same_minute(due, before) or still_agrees or is_still_waived)
 
-    def _timing(self, attempt: Attempt, submissions: list[Submission]) -> Timing:
+    def _timing(
+        self, attempt: Attempt, submissions: list[Submission], has_points: bool = False
+    ) -> Timing:
         scorer, stage = self._scorer, attempt.submission.stage
         deadline, until = self._due.get(stage, Deadline()), scorer.submissions.on_time_until(stage)
-        return find_timing(self._deadlines, deadline, attempt, submissions, scorer.timed, until)
+        return find_timing(
+            self._deadlines, deadline, attempt, submissions, scorer.timed, until, has_points
+        )
 
     def _charge_lateness(
         self,
