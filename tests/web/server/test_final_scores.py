@@ -51,3 +51,12 @@ def test_work_that_looks_like_a_starter_but_earns_points_can_be_late(open_term):
     term.send("ana", {"week1.py": f"{starter}\nexec({work(1, 5)!r})\n"}, "week1", handed_in(1, 3))
     term.regrade()
     assert term.points() == {"ana": 7}
+
+
+def test_a_file_whose_stage_is_only_guessed_is_not_passed_over_as_a_wrong_file(open_term):
+    term = open_term()
+    term.hand_in("ana", 2)
+    term.send("ana", {"mine.py": "def lab_2():\n    return int(input())\n"}, "week1", handed_in(1))
+    term.regrade()
+    term.release()
+    assert term.released() == {"ana": "held"}
