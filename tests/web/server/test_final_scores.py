@@ -60,3 +60,11 @@ def test_a_file_whose_stage_is_only_guessed_is_not_passed_over_as_a_wrong_file(o
     term.regrade()
     term.release()
     assert term.released() == {"ana": "held"}
+
+
+def test_downloaded_work_cannot_be_replaced_once_its_feedback_shows_hidden_cases(open_term):
+    term = open_term("")  # Without a late policy, an assignment closes at its deadline.
+    term.grade({f"Lab_ana_attempt_{handed_in(1):%Y-%m-%d-%H-%M-%S}_w.py": work(1, 3)})
+    assert "closed" in term.hand_in("ana", 5, days_late=30, status=409)["error"]
+    term.hand_in("ana", 4)
+    term.hand_in("bo", 5, days_late=30)

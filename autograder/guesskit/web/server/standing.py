@@ -16,6 +16,10 @@ from guesskit.gradebook.storage.records import Person
 from guesskit.gradebook.storage.store import Gradebook
 
 _RELEASED = "Its grades have been released. To hand in now, ask for an extension."
+_CLOSED = (
+    "It is closed, so the work that you handed in elsewhere stays. To hand in again, ask for an "
+    "extension."
+)
 _STILL_CHECKING = " A hand-in is still being checked. If it has no answers, it uses no attempt."
 _TOO_LATE = (
     "It is now too late to earn points, so your earlier attempt stays. To hand in again, ask for "
@@ -66,10 +70,13 @@ def standing_of(
     decided = decisions_by_stage(scorer.submissions.decisions(person).values())
     extra = max(decided[part].extra_attempts for part in parts)
     refusal = why_refused(rules, used, now, deadlines.in_words, extra)
+    closes = deadlines.closing_time(parts[-1], [deadline])
     if released := is_released(scorer, person, assignment, now):
         refusal = _RELEASED
     elif is_too_late and (used or has_downloaded_work(scorer, person, parts)):
         refusal = _TOO_LATE
+    elif closes and closes < now and has_downloaded_work(scorer, person, parts):
+        refusal = _CLOSED  # That work's feedback may have shown the hidden cases.
     elif refusal and not all(public for _, public in checked):
         refusal += _STILL_CHECKING
     left = attempts_left(rules, len(used), extra)
