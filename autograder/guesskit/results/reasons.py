@@ -118,7 +118,7 @@ REASONS = {
     "no_zone": "Its time has no zone, so it may be late. Set `timezone` in course.yaml.",
     "no_time": "It has no time of hand-in, so it may be late.",
     "unclear_time": "Its time, `{text}`, is unclear, so it may be late.",
-    "unclear_extension": "The LMS gives an extension, `{text}`, that is unclear. It may be late.",
+    "unclear_extension": "The extension `{text}` is unclear. It may be late.",
     "time_of_another": "The roster's time may be that of `{stage}`. By that time it is late.",
     "marked_late": "The LMS marks it as late, but gives no time.",
     "marked_late_extended": "The LMS marks it as late, but gives no time. "

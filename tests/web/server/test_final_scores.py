@@ -3,8 +3,9 @@
 import pytest
 
 from course_kit import notebook
-from instructor.weeks import handed_in, work
-from web.server.term import BEST, LAST
+from guesskit.instructor.store_download import add_roster
+from instructor.weeks import handed_in, saved, work
+from web.server.term import BEST, LAST, NAMES, roster
 
 pytestmark = pytest.mark.slow
 
@@ -68,3 +69,16 @@ def test_downloaded_work_cannot_be_replaced_once_its_feedback_shows_hidden_cases
     assert "closed" in term.hand_in("ana", 5, days_late=30, status=409)["error"]
     term.hand_in("ana", 4)
     term.hand_in("bo", 5, days_late=30)
+
+
+def test_an_extension_that_fits_two_students_stops_no_hand_in(open_term):
+    extensions = (f"{{student: {n}, stage: week1, due: 2026-09-25}}" for n in (NAMES[0], "zed"))
+    term = open_term(LAST + f"extensions: [{', '.join(extensions)}]\n")
+    class_list = roster() + f"ana2,{NAMES[0]},ana2@example.edu,\n"
+    add_roster(term.out, saved(term.folder / "roster.csv", class_list), None)
+    term.hand_in("ana", 5, days_late=1)
+    term.hand_in("bo", 5, days_late=1)
+    term.regrade()
+    assert term.points() == {"ana": "unclear_extension", "bo": 9}
+    said = term.school.marker.open("/live/week1/release").text()
+    assert "Give the id." in said and "zed matches no student" in said

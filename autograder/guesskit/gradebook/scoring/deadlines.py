@@ -50,7 +50,13 @@ class Deadline:
 class Deadlines:
     """A course's deadlines, extensions and late policy."""
 
-    def __init__(self, course: Course, students: Sequence[Student]) -> None:
+    def __init__(
+        self, course: Course, students: Sequence[Student], is_served: bool = False
+    ) -> None:
+        """Read the course's deadlines, and refuse an extension that fits several students.
+
+        A course server must go on taking hand-ins, so there it holds those students' late work.
+        """
         settings = course.settings
         self._zone, self._has_policy = settings.timezone, settings.late is not None
         self.policy = policy = settings.late or LatePolicy(percent_per_day=0)
@@ -66,6 +72,7 @@ class Deadlines:
         names = (stage.name for stage in settings.stages)
         self._order = sorted(names, key=lambda name: self._due.get(name, NEVER))
         self.extensions: dict[tuple[str | None, str], datetime] = {}  # by student and stage
+        self._ambiguous: dict[tuple[str, str], str] = {}  # the name that such an extension gives
         for index, extension in enumerate(settings.extensions):
             due = self._deadline(extension.due)
             parts = course.handed_in_with(course.stages_named([extension.stage])[0].name)
@@ -73,7 +80,13 @@ class Deadlines:
             if len(found) > 1:
                 labels = ", ".join(student.label for student in found)
                 message = f"`{extension.student}` fits {labels}. Give the id."
-                raise YamlFile(course.folder / COURSE_FILE).error(("extensions", index), message)
+                if not is_served:
+                    file = YamlFile(course.folder / COURSE_FILE)
+                    raise file.error(("extensions", index), message)
+                self.notices.append(f"The extension for {message}")
+                keys = product([student.key for student in found], parts)
+                self._ambiguous |= dict.fromkeys(keys, extension.student)
+                continue
             if not found:
                 self.notices.append(f"The extension for `{extension.student}` matches no student.")
             # A student who is not known yet may still hand in, so their extension is kept too.
@@ -106,6 +119,7 @@ class Deadlines:
         statuses = [s for s in statuses if self._read_deadline(s.class_due) in (None, last)]
         texts = (text for s in statuses for text in (s.extended, s.due) if text)
         unclear = max((text for text in texts if not self._read_deadline(text)), default="")
+        unclear = unclear or self._ambiguous.get((student, stage), "")
         known = [(time, status) for status in statuses if (time := self.lms_deadline(status))]
         in_lms, status = max(known, key=lambda pair: pair[0], default=(None, RosterStatus()))
         class_due, differs = self._read_deadline(status.class_due), False

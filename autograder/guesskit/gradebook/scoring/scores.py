@@ -149,7 +149,7 @@ class Scorer:
         self.submissions = SubmissionIndex(records)
         self.stages = {stage.name: stage for stage in course.graded_stages}
         self.points = {n: [(e.name, e.points) for e in s.exercises] for n, s in self.stages.items()}
-        self.deadlines = Deadlines(course, people)
+        self.deadlines = Deadlines(course, people, records.is_served)
         self.notices, self.due_stages = self.deadlines.notices, DueStages(self.deadlines, records)
         best = (one for one in course.assignments if course.attempts_for(one).counts == "best")
         # In these stages, the best of a person's attempts on the course server counts.

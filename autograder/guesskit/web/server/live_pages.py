@@ -80,6 +80,7 @@ def before_release(name: str) -> str:
         shown=held,
         progress=progress,
         outcomes=outcomes,
+        notices=Deadlines(snapshot.course, snapshot.people, is_served=True).notices,
         is_early=bool(due and due > now),
         why_regrade=_why_regrade(),
     )

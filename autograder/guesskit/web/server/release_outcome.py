@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from guesskit._util.words import count_of
 from guesskit.course.model import Assignment, Course
+from guesskit.gradebook.scoring.deadlines import Deadlines
 from guesskit.gradebook.storage.records import Person
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.web.server.released import released_grades
@@ -43,6 +44,7 @@ def release_outcomes(book: Gradebook, course: Course, assignment: Assignment) ->
 
 def outcome_lines(book: Gradebook, course: Course, names: Sequence[str]) -> Iterator[str]:
     """Yield what `guesskit close` prints about the release of the named assignments."""
+    yield from Deadlines(course, book.people(), is_served=True).notices
     for name in names:
         yield f"The grades of {name}:"
         for one in release_outcomes(book, course, course.assignment(name)):
