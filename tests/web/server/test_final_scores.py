@@ -3,6 +3,7 @@
 import pytest
 
 from course_kit import notebook
+from guesskit._util.errors import GuesskitError
 from guesskit.instructor.store_download import add_roster
 from instructor.weeks import handed_in, saved, work
 from web.server.term import BEST, LAST, NAMES, roster
@@ -82,3 +83,21 @@ def test_an_extension_that_fits_two_students_stops_no_hand_in(open_term):
     assert term.points() == {"ana": "unclear_extension", "bo": 9}
     said = term.school.marker.open("/live/week1/release").text()
     assert "Give the id." in said and "zed matches no student" in said
+
+
+@pytest.mark.parametrize(("old", "new"), [("name: pair", "name: both"), ("week1", "first")])
+def test_a_rename_is_refused_while_hand_ins_are_still_taken(open_term, old, new):
+    term = open_term(LAST + "attempts: {limit: 1}\n")
+    term.hand_in("ana", 5)
+    term.hand_in("ana", {3: 5, 4: 5})
+    term.regrade()
+    folder, watcher = term.course.folder, term.school.site.watcher
+    (folder / "course.yaml").write_text((folder / "course.yaml").read_text().replace(old, new))
+    for path in [*folder.glob(f"*/{old}*")]:
+        path.rename(path.with_stem(new))
+    watcher.refresh()
+    assert "Put that" in watcher.error
+    term.hand_in("ana", {3: 1}, status=409)
+    assert term.hand_in("bo", 5)["assignment"] == "week1"
+    with pytest.raises(GuesskitError, match="Put that"):
+        term.school.start()

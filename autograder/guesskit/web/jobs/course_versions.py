@@ -3,7 +3,7 @@
 import os
 import platform
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -54,6 +54,7 @@ class CourseWatcher:
         self.folder, self.error = folder, ""
         self._stamps = self._read_stamps()
         self.version = self._load()
+        self.check: Callable[[Course], None] = lambda _: None  # It raises to refuse an edit.
 
     def refresh(self) -> bool:
         """Load the course again if any of its files has changed, and return whether one has."""
@@ -61,7 +62,8 @@ class CourseWatcher:
             return False
         self._stamps = stamps
         try:
-            self.version, self.error = self._load(), ""
+            self.check((version := self._load()).course)
+            self.version, self.error = version, ""
         except Exception as error:  # An editor may be in the middle of a save.
             self.error = str(error) or repr(error)
         return True

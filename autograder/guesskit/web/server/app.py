@@ -1,11 +1,13 @@
 """Prepare a folder for the course server, and build its web app."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
 from pathlib import Path
 
 from flask import Flask
 
 from guesskit._util.errors import GuesskitError
+from guesskit.course.model import Course
 from guesskit.gradebook.outdated import refuse_renamed
 from guesskit.gradebook.people.linking import link_people
 from guesskit.gradebook.people.roster import Roster, put_roster
@@ -44,7 +46,8 @@ def open_site(
     refuse_to_overwrite(folder)
     with open_folder(folder, create=True) as book:
         (folder / GRADEBOOK_FILE).chmod(0o600)  # It is about to hold every student's link.
-        refuse_renamed(course, book)
+        watcher.check = partial(_refuse_renames, folder)
+        watcher.check(course)
         with book.writing():
             book.set_meta("course", str(course.folder))
             if roster:
@@ -53,6 +56,20 @@ def open_site(
         import_saved_rubrics(course, book)
         team = set_up_team(book, markers, new_links)
     return CourseSite(MarkingSite(folder, course.folder, team, [], hide_names, watcher), watcher)
+
+
+def _refuse_renames(folder: Path, course: Course) -> None:
+    """Refuse a course in which earlier work, or its receipts, would belong to no assignment."""
+    now_in = {stage: one.name for one in course.assignments for stage in one.stages}
+    with open_folder(folder) as book:
+        refuse_renamed(course, book)
+        for name, receipt in {one.assignment: one for one in book.receipts.after()}.items():
+            for part in book.blobs.manifest(receipt.manifest)["stage"].split():
+                if now_in.get(part, name) != name:
+                    raise GuesskitError(
+                        f"Students have receipts for `{part}` in the assignment `{name}`, but it "
+                        f"is now in `{now_in[part]}`. Put that back. You can change a `title`."
+                    )
 
 
 def create_app(site: CourseSite, port: int, hosts: Collection[str], public_url: str) -> Flask:
