@@ -10,6 +10,8 @@ from datetime import datetime
 
 import pytest
 
+from guesskit.instructor.folder import open_folder
+from guesskit.web.server.released import released_grades
 from promises.make_fixture import HERE
 from promises.test_promises import guesskit, read
 from web.server.school import School
@@ -109,3 +111,16 @@ def test_a_gradebook_of_version_4_keeps_its_grades_and_can_be_served(term):
     guesskit("regrade", "out", "--no-repairs", *COURSE, cwd=term)
     after = {s["student"]: s for s in read(term / "out/results.json")["submissions"]}
     assert {student: own["score"] for student, own in after.items()} == stored | {"wrong": 9}
+
+
+@pytest.mark.parametrize("term", ["fc809b4"], indirect=True)
+def test_the_server_shows_the_grades_of_a_gradebook_of_version_3(term):
+    (term / "results").rename(term / "out")
+    school = School(term, "username\nwrong\n", course=term / "course")
+    school.close()
+    course = school.site.course
+    with open_folder(school.out) as book:
+        grades = released_grades(
+            book, course, book.people(), course.assignment("lists"), as_if_closed=True
+        )
+    assert grades["wrong"].score == STORED["wrong"]

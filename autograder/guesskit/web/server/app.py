@@ -12,6 +12,7 @@ from guesskit.gradebook.outdated import refuse_renamed
 from guesskit.gradebook.people.linking import link_people
 from guesskit.gradebook.people.roster import Roster, put_roster
 from guesskit.gradebook.storage.database import GRADEBOOK_FILE
+from guesskit.gradebook.storage.migrations.to_version_4 import migrate_digests
 from guesskit.instructor.folder import open_folder
 from guesskit.instructor.grade_class import refuse_to_overwrite
 from guesskit.web.jobs.course_versions import CourseWatcher
@@ -48,6 +49,7 @@ def open_site(
         (folder / GRADEBOOK_FILE).chmod(0o600)  # It is about to hold every student's link.
         watcher.check = partial(_refuse_renames, folder)
         watcher.check(course)
+        migrate_digests(book, course)
         with book.writing():
             book.set_meta("course", str(course.folder))
             if roster:
