@@ -4,6 +4,7 @@ import pytest
 
 from course_kit import notebook
 from guesskit._util.errors import GuesskitError
+from guesskit.instructor.adjust import open_recorder
 from guesskit.instructor.store_download import add_roster
 from instructor.weeks import handed_in, saved, work
 from web.server.term import BEST, LAST, NAMES, roster
@@ -101,3 +102,18 @@ def test_a_rename_is_refused_while_hand_ins_are_still_taken(open_term, old, new)
     assert term.hand_in("bo", 5)["assignment"] == "week1"
     with pytest.raises(GuesskitError, match="Put that"):
         term.school.start()
+
+
+def test_a_hand_in_stays_with_its_sender_when_two_people_are_parted_again(open_term):
+    term = open_term(LAST, "username,name\nana,Ana Sample\nbo,Bo Example\n")
+    term.hand_in("ana", 2)
+    term.regrade()
+    later = "username,name\nanna,Anna Sample\nbo,Bo Example\n"
+    add_roster(term.out, saved(term.folder / "roster.csv", later), None)
+    with open_recorder(term.out) as recorder:
+        people = {person.key: person for person in recorder.people}
+        joined = recorder.identify(people["ana"], people["anna"])
+    term.hand_in("ana", 5, week=2)
+    term.regrade()
+    term.undo(joined)
+    assert list(term.points(2)) == ["ana"]

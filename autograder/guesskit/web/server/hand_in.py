@@ -67,6 +67,8 @@ def accept(
     files = _checked_files(sent)
     assignment = _choose_assignment(course, name, files, now)
     team = class_list.team(book, visitor.person, course, assignment)
+    if len(team) == 1 and visitor.row:  # It stays theirs if they were wrongly joined to somebody.
+        team = [(visitor.person, visitor.row)]
     digests = {path: digest(data, 64) for path, data in files.items()}
     with book.writing():
         records = book.records(rows_of(person for person, _ in team))

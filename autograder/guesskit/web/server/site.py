@@ -101,6 +101,7 @@ class Visitor:
     course: Course
     class_list: ClassList
     person: Person
+    row: int | None = None  # the row that their link belongs to
 
 
 def sign_in(token: str) -> bool:
@@ -109,7 +110,7 @@ def sign_in(token: str) -> bool:
     class_list, row = site.class_list(book), row_of_token(book, token)
     if person := class_list.person_of.get(row or 0):
         g.visitor = Visitor(
-            current_app.config["COURSE_SITE"], book, site.course, class_list, person
+            current_app.config["COURSE_SITE"], book, site.course, class_list, person, row
         )
     return bool(person)
 
