@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from guesskit._util.digests import digest
@@ -160,7 +160,11 @@ def grades_to_export(
     students = [scorer.score(person) for person in people]
     # A hand-in may reach the course server at any moment. It holds only its own student's grade.
     refuse_outdated(course, book, list(map(_without_new_work, students)), stages)
-    grades = current_grades(scorer, students, stages)
+    grades = dict(current_grades(scorer, students, stages))
+    for person in people:
+        for stage in _still_extended(scorer, person, stages):
+            why, own = format_note("still_extended", stage=stage), grades[person.key]
+            grades[person.key] = [replace(g, why_held=why) if g.stage == stage else g for g in own]
     if total:
         so_far = term_total.assigned_stages(course, records.downloads.values(), grades)
         _refuse_ungraded(course, so_far, {grade.stage for own in grades.values() for grade in own})
@@ -372,6 +376,12 @@ def current_grades(scorer: Scorer, students: list[StudentScores], stages: list[s
             own = [replace(g, why_held=format_note(why)) if g.stage in parts else g for g in own]
         grades[student.person.key] = own
     return grades
+
+
+def _still_extended(scorer: Scorer, person: Person, stages: list[str]) -> list[str]:
+    """Return the released stages for which the course server still takes this student's work."""
+    released = scorer.due_stages.on_server.intersection(stages, scorer.stages_closed_by_hand)
+    return [s for s in released if not scorer.is_released(person, [s], datetime.now(UTC))]
 
 
 def _comment(course: Course, student: StudentScores, stages: list[str]) -> Iterator[str]:

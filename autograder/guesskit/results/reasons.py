@@ -187,6 +187,8 @@ _NOTES = {
     "`extensions` in course.yaml.",
     "not_released": "Students can still hand in `{name}` on the course server, and these grades "
     "include its hidden checks. Release it with `guesskit close` before you upload them.",
+    "still_extended": "They have an extension, and can still hand in `{stage}` on the course "
+    "server.",
     "other_roster": "No id in {file} is in this download. Is it another assignment's?",
     "no_place": "The download has no graded file of theirs to attach it to. Their page is {file}.",
     "on_server": "They handed in on the course server, which shows their feedback after the "

@@ -6,7 +6,8 @@ from course_kit import notebook
 from guesskit._util.errors import GuesskitError
 from guesskit.instructor.adjust import open_recorder
 from guesskit.instructor.store_download import add_roster
-from instructor.weeks import handed_in, saved, work
+from instructor import made_up
+from instructor.weeks import handed_in, saved, table, work
 from web.server.term import BEST, LAST, NAMES, roster
 
 pytestmark = pytest.mark.slow
@@ -117,3 +118,17 @@ def test_a_hand_in_stays_with_its_sender_when_two_people_are_parted_again(open_t
     term.regrade()
     term.undo(joined)
     assert list(term.points(2)) == ["ana"]
+
+
+def test_an_export_leaves_out_a_student_who_can_still_hand_in_after_the_release(open_term):
+    people = made_up.people(2)
+    rows = [[p.username, f"{p.first} {p.last}", f"{p.username}@example.edu"] for p in people]
+    extension = f"extensions: [{{student: {people[1].username}, stage: week1, due: 2999-01-01}}]\n"
+    term = open_term(LAST + extension, table(["username", "name", "email"], *rows))
+    for person in people:
+        term.hand_in(person.username, 4)
+    term.regrade()
+    term.release()
+    filled = term.export("Canvas", made_up.gradebook("canvas", people, 10, quiz=False))
+    assert [row.new for row in filled.rows.values()] == ["8"]
+    assert "extension" in filled.held[0]
