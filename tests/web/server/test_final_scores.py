@@ -132,3 +132,13 @@ def test_an_export_leaves_out_a_student_who_can_still_hand_in_after_the_release(
     filled = term.export("Canvas", made_up.gradebook("canvas", people, 10, quiz=False))
     assert [row.new for row in filled.rows.values()] == ["8"]
     assert "extension" in filled.held[0]
+
+
+def test_submit_is_warned_of_replacing_a_teammates_work_with_late_work(open_term):
+    extension = "extensions: [{student: ana, stage: pair, due: 2999-01-01}]\n"
+    settings = "late: {percent_per_day: 0.01}\n" + extension
+    term = open_term(settings, roster(groups={"ana": "A", "bo": "A"}), teams=True)
+    term.hand_in("bo", {3: 5, 4: 5})
+    ana = term.school.students["ana"]
+    listed = ana.client.get("/api/assignments", headers=ana.headers).json["assignments"]
+    assert "late for one of your team" in str([a["costs"] for a in listed if a["name"] == "pair"])

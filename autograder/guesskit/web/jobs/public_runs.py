@@ -23,7 +23,10 @@ def check(grader: Grader, uploads: list[Upload]) -> PublicResult:
         own = [copy for copy in copies if copy.stage == stage.name]
         own = [copy for copy in own if copy.written][: limits.COPIES] or own[:1]
         if not own:
-            notes.append(f"There is no work for {stage.title}. It belongs in {stage.hand_in}.")
+            notes.append(
+                f"There is no work for {stage.title}. It belongs in {stage.hand_in}. "
+                "If you have handed that in before, it is kept."
+            )
             continue
         runs = [(c, grader.grade(stage, c.work.cells, files=c.work.files)) for c in own]
         copy, results = max(runs, key=lambda run: sum(result.score for result in run[1]))

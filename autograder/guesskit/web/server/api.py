@@ -22,6 +22,7 @@ from guesskit.reports.html.fragments import stage_html
 from guesskit.reports.notebook import marked_line_output
 from guesskit.reports.plain_text import stage_text
 from guesskit.web.marking.access import Gate
+from guesskit.web.server.assignment_view import AssignmentView
 from guesskit.web.server.attempts import AttemptView, own_receipt, own_scorer, view_attempt
 from guesskit.web.server.hand_in import (
     MOST_BYTES,
@@ -76,8 +77,8 @@ def _before_handing_in(assignment: Assignment, scorer: Scorer) -> dict[str, Any]
     if due and (days := scorer.deadlines.days_late(now, due)):
         when = scorer.deadlines.in_words(due)
         costs.append(f"It was due {when}, so this hand-in is {count_of(days, 'day')} late.")
-        if standing.receipts and rules.counts == "last":
-            costs.append("It takes the place of your earlier attempt.")
+    if warning := AssignmentView(visitor, scorer, assignment, now).late_warning:
+        costs.append(warning)
     if left := standing.attempts_left:
         which = "your last attempt" if left == 1 else f"one of your {left} remaining attempts"
         costs.append(f"This uses {which}.")
