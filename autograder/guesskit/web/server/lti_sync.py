@@ -204,7 +204,7 @@ class _Planner:
     def update(self, book: Gradebook, settings: Settings, released: set[str], at: float) -> None:
         version, outbox = self._site.watcher.version, Outbox(book)
         course_and_runs = version.release_digest, book.generation(), book.meta("unfinished")
-        basis = course_and_runs, released, settings
+        basis = course_and_runs, version.course.settings, released, settings
         decisions = book.decisions_after(self._decision)
         receipt = book.receipts.version()
         people, only = self._site.class_list(book).people, None

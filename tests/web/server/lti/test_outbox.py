@@ -288,3 +288,10 @@ def test_each_registration_has_its_own_token(campus, lms):
     campus.sign_in(learner(1), "sums", "theirs", client_id="second")
     release(campus).sync()
     assert lms.shown("theirs") == BOTH
+
+
+def test_an_extension_after_the_release_is_noticed_at_once(campus, lms):
+    release(campus).sync()
+    extension = {"student": "s2", "stage": "sums", "due": "2999-01-01"}
+    campus.school.edit_course(sums=SUMS, extensions=[extension])
+    assert "no longer final here. Their extension is still running." in scores(campus.sync())
