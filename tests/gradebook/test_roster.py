@@ -190,6 +190,7 @@ def test_a_wrong_encoding_is_refused(encoding, message):
         ("Username,Name|ana,Ana|bo,Bo", "Total", False),
         ("Username|ana|bo7", "Exported on Monday", False),
         ("Email|a@x|b@x", "Total", False),
+        ("Username,Name|ana,Ana|bo,Bo", "```", False),
         ("ID,Name|501,Ana|502,Bo", "503", True),
         ("Username,Name|ana,Ana|bo,Bo", "cy,", True),
         ("Username|ana1|bo2", "cy", True),

@@ -100,14 +100,15 @@ def read_roster(
 def _is_footer(members: list[RosterMember]) -> bool:
     """Return whether a table's last row is a remark, such as `Exported on 24 September`.
 
-    It must have one filled cell, which says `Total` or has a form that no cell above it has.
+    It must have one filled cell, which says `Total`, has no letter or digit, or has a form that no
+    cell above it has.
     """
     filled = [[i for i, cell in enumerate(m.row.cells) if cell.strip()] for m in members]
     if len(members) < 2 or len(filled[-1]) > 1:
         return False
     full = [m for m, own in zip(members, filled, strict=True) if own[1:]] or members[:-1]
     text, above = members[-1].row[filled[-1][0]], [m.row[filled[-1][0]] for m in full]
-    return normalize_heading(text) in ("total", "totals") or any(
+    return normalize_heading(text) in ("total", "totals", "") or any(
         re.search(remark, text) and all(re.fullmatch(usual, cell) for cell in above)
         for usual, remark in (_ID_FORMS if members[-1].student.ids else _NAME_FORMS)
     )
