@@ -9,6 +9,7 @@ from course_kit import notebook
 from guesskit.course.data_files import write
 from guesskit.course.load import load_course
 from guesskit.intake import copies
+from guesskit.web.server import which_assignment
 from guesskit.web.server.hand_in import Refusal, _choose_assignment
 from instructor.made_up import Notebooks, zipped
 
@@ -106,5 +107,14 @@ def test_a_file_is_not_read_if_it_is_named_right_or_would_be_slow(weeks, monkeyp
     monkeypatch.delattr(copies, "read_work")
     assert choose(weeks, "two", {"solids.py": TWO}) == "two"
     long = [{"w.py": ONE * 5000}, {"w.zip": zipped({"w.py": ONE * 100_000})}]
+    long += [{"w.ipynb": notebook(ONE)[:-1] + f', "x": {[[]] * 300_000}}}'}]
     for files in [*long, {"w.py": b"%PDF-1.4"}, {"w.ipynb": notebook(ONE)[:-9]}]:
         assert choose(weeks, "two", files) == "two"
+
+
+@pytest.mark.parametrize("line", ["a = (\n", "!ls\n"])
+def test_reading_is_given_up_if_it_takes_long(weeks, monkeypatch, line):
+    """Each of these short files would take minutes."""
+    monkeypatch.setattr(which_assignment, "_MOST_SECONDS", 0.05)
+    files = {"w.py": ONE + line * 15_000}
+    assert [choose(weeks, name, files) for name in ("two", "")] == ["two", ASK]

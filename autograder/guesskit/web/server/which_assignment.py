@@ -1,15 +1,20 @@
 """Tell which assignments a hand-in's files are for, as far as that shows without running them.
 
-This runs while the student waits for a receipt, so it reads only a small amount of code.
+This runs while the student waits for a receipt, so it reads only a little code, for a short time.
 """
 
+import inspect
 import json
 import math
 import re
-from collections.abc import Iterable
-from contextlib import suppress
+import sys
+import time
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from types import FrameType
 
 from guesskit.course.model import Course, Stage
 from guesskit.intake.copies import CopyFinder, ProgramFile
@@ -19,9 +24,12 @@ from guesskit.intake.limits import MB
 from guesskit.intake.stages import stages_named_like
 
 _MOST_FILES, _MOST_CHARACTERS = 30, 100_000
+_MOST_VALUES = 200_000  # in a notebook's JSON, where each takes far more memory than its text
+_MOST_SECONDS = 2.0  # of processor time. A short file of syntax errors may take minutes.
 _MOST_ZIPS, _MOST_ZIPPED_BYTES = 2, 5 * MB
 _NOT_PYTHON = re.compile(rb"%PDF|PK|(\xef\xbb\xbf|\s)*+[<{]")
 _ZIP_ENTRY = b"PK\x01\x02"
+_IMPORTER = "<frozen importlib._bootstrap>"
 _CODE = (".ipynb", ".py")
 _DATA = (".csv", ".tsv", ".png", ".jpg", ".jpeg", ".gif", ".svg")  # These never hold code.
 
@@ -41,6 +49,39 @@ def stages_by_name(course: Course, paths: Iterable[str]) -> list[Stage]:
 
 def read_evidence(course: Course, files: dict[str, bytes], expected: list[str]) -> Evidence:
     """Read the files as the grader will. The `expected` stages win a tie."""
+    with suppress(_OutOfTime), _time_limit(_MOST_SECONDS):
+        return _read_evidence(course, files, expected)
+    return Evidence([])
+
+
+class _OutOfTime(BaseException):
+    """This is no `Exception`, because the code that reads files catches those and goes on."""
+
+
+@contextmanager
+def _time_limit(seconds: float) -> Iterator[None]:
+    """Raise `_OutOfTime` in the block once this thread has used that much processor time.
+
+    A signal would reach only the main thread, so the time is checked at each call of a function.
+    """
+    earliest, end, before = time.monotonic() + seconds, time.thread_time() + seconds, sys.gettrace()
+
+    def check(frame: FrameType, *_: object) -> None:
+        if time.monotonic() < earliest or time.thread_time() < end:
+            return
+        # A generator that is being closed would swallow the error, and an import must be finished.
+        files = (one.f_code.co_filename for one, _ in traceback.walk_stack(frame))
+        if not (frame.f_code.co_flags & inspect.CO_GENERATOR or _IMPORTER in files):
+            raise _OutOfTime
+
+    sys.settrace(check)
+    try:
+        yield
+    finally:
+        sys.settrace(before)
+
+
+def _read_evidence(course: Course, files: dict[str, bytes], expected: list[str]) -> Evidence:
     files = _open_zips(files)
     code = {path: data for path, data in files.items() if path.lower().endswith(_CODE)}
     others = [path for path in files if not path.lower().endswith((*_CODE, *_DATA))]
@@ -104,6 +145,8 @@ def _characters_to_analyse(path: str, data: bytes) -> float:
     """
     if not path.lower().endswith(".ipynb"):
         return math.inf if _NOT_PYTHON.match(data) else len(data)
+    if data.count(b",") > _MOST_VALUES:
+        return math.inf
     try:  # Most of a notebook may be its output, which costs nothing, and its text costs little.
         cells = [(c["cell_type"], "".join(c["source"])) for c in json.loads(data)["cells"]]
     except (ValueError, LookupError, TypeError, RecursionError):
