@@ -96,7 +96,7 @@ def _before_handing_in(assignment: Assignment, scorer: Scorer) -> dict[str, Any]
         "title": assignment.title,
         "stages": stages,
         "parts": parts,
-        "team": len(visitor.class_list.team(book, person, course, assignment)) > 1,
+        "team": len(visitor.team(assignment)) > 1,
         "costs": costs,
         "refusal": standing.refusal,
         "last_files": standing.receipts[-1].files if standing.receipts else {},

@@ -64,9 +64,7 @@ class AssignmentView:
 
     @cached_property
     def teammates(self) -> list[Person]:
-        own = self.visitor
-        team = own.class_list.team(own.book, own.person, own.course, self.assignment)
-        return [person for person, _ in team[1:]]
+        return [person for person, _ in self.visitor.team(self.assignment)[1:]]
 
     @property
     def days_late(self) -> int:

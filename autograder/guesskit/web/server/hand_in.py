@@ -66,9 +66,7 @@ def accept(
         raise Refusal(f"That is too many hand-ins in a minute. Wait {wait} seconds.", 429, wait)
     files = _checked_files(sent)
     assignment = _choose_assignment(course, name, files, now)
-    team = class_list.team(book, visitor.person, course, assignment)
-    if len(team) == 1 and visitor.row:  # It stays theirs if they were wrongly joined to somebody.
-        team = [(visitor.person, visitor.row)]
+    team = visitor.team(assignment)
     digests = {path: digest(data, 64) for path, data in files.items()}
     with book.writing():
         records = book.records(rows_of(person for person, _ in team))

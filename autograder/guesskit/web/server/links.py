@@ -3,12 +3,13 @@
 import os
 import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit._util.words import count_of, join_names
 from guesskit.gradebook.people.names import find_people
-from guesskit.gradebook.storage.records import Person
+from guesskit.gradebook.storage.records import LTI_ID, Person
 from guesskit.gradebook.storage.store import Gradebook, now
 from guesskit.instructor.folder import open_folder
 from guesskit.reports.exports.score_files import as_text, csv_bytes
@@ -39,6 +40,22 @@ def issue_tokens(book: Gradebook, people: Iterable[Person]) -> dict[str, str]:
             elif ever.isdisjoint(person.rows):
                 tokens[person.key] = _new_token(book, person)
     return tokens
+
+
+def token_for_sign_in(book: Gradebook, person: Person, user: str) -> str | None:
+    """Return the token for a user of the LMS who is this person, unless their links are revoked.
+
+    It belongs to one of that user's own rows. So if the user was joined to a classmate by mistake,
+    it opens nothing of the classmate's once that is undone.
+    """
+    listed = book.listed(person.rows)
+    own = replace(
+        person, rows=[r for r in person.rows if listed[r].student.ids.get(LTI_ID) == user]
+    )
+    with book.writing():
+        if not issue_tokens(book, [person]):
+            return None
+        return issue_tokens(book, [own]).get(own.key) or _new_token(book, own)
 
 
 def revoke(book: Gradebook, person: Person, renew: bool = False) -> None:

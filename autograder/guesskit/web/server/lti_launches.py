@@ -31,7 +31,7 @@ from guesskit.reports.html.templating import environment
 from guesskit.web.marking.access import Gate, remember_token
 from guesskit.web.marking.context import open_book
 from guesskit.web.server.api import as_refusal
-from guesskit.web.server.links import issue_tokens
+from guesskit.web.server.links import token_for_sign_in
 from guesskit.web.server.site import site, student_cookie
 from guesskit.web.server.standing import is_open
 
@@ -96,7 +96,7 @@ def _answer(book: Gradebook, settings: Settings, launch: Launch) -> Response:
     if member.is_staff:
         return _page("teacher", assignment=assignment, launch=launch)
     person = enrol(book, launch.course.issuer, member, site.class_list(book).person_of)
-    if not (token := issue_tokens(book, [person]).get(person.key)):
+    if not (token := token_for_sign_in(book, person, member.user)):
         raise LaunchError("Your access to this server has been revoked. Ask your instructor.")
     is_shown = assignment and is_open(site.course, assignment)
     path = f"/student/assignments/{launch.assignment}" if is_shown else "/student"

@@ -32,11 +32,11 @@ class ClassList:
         self._teams: dict[str, dict[str, Team]] = {}
 
     def team(self, book: Gradebook, person: Person, course: Course, one: Assignment) -> Team:
-        """Return the people whom a student hands in for. The student comes first."""
+        """Return a student's group, with the student first. It is empty if they have none."""
         if one.teams and one.name not in self._teams:
             self._teams[one.name] = self._read_teams(book, course.graded_parts(one))
         team = self._teams[one.name].get(person.key) if one.teams else None
-        return sorted(team or [(person, person.rows[0])], key=lambda pair: pair[0] is not person)
+        return sorted(team or [], key=lambda pair: pair[0] is not person)
 
     def _read_teams(self, book: Gradebook, stages: list[str]) -> dict[str, Team]:
         """Group the class by each person's newest roster that has groups for these stages."""
@@ -101,7 +101,17 @@ class Visitor:
     course: Course
     class_list: ClassList
     person: Person
-    row: int | None = None  # the row that their link belongs to
+    link_row: int | None = None  # the row that their link belongs to
+
+    @property
+    def row(self) -> int:
+        """Return the row to store their work under. It stays theirs if two people are separated."""
+        return self.link_row or self.person.rows[0]
+
+    def team(self, assignment: Assignment) -> Team:
+        """Return the people whom the student hands in for. The student comes first."""
+        team = self.class_list.team(self.book, self.person, self.course, assignment)
+        return team if team[1:] else [(self.person, self.row)]
 
 
 def sign_in(token: str) -> bool:

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from commands import run_here
+from commands import run_here, undo
 from guesskit.gradebook.people.linking import link_people
 from guesskit.instructor.folder import open_folder
 from guesskit.integrations.lti import members
@@ -13,7 +13,7 @@ from guesskit.web.server.links import revoke
 from guesskit.web.server.lti_sync import FETCH_SECONDS
 from web.server.lti.campus import Campus, words
 from web.server.lti.stand_in import learner, teacher
-from web.server.school import sums_notebook
+from web.server.school import BUGGY, sums_notebook
 
 pytestmark = pytest.mark.slow
 
@@ -39,6 +39,7 @@ def who(student):
 def test_an_exact_id_is_the_same_person_and_a_name_is_a_question(campus, is_listed_first):
     students = campus.school.students
     students["s1@example.edu"].hand_in(sums_notebook())
+    students["1002"].hand_in(sums_notebook())
     campus.lms.members = one, two, three, four = [
         learner(1, email="S1@Example.edu", name="Married Name"),
         learner(2, lis_person_sourcedid="1002"),
@@ -49,9 +50,10 @@ def test_an_exact_id_is_the_same_person_and_a_name_is_a_question(campus, is_list
         campus.sync()
     for _ in ("before the class is linked again", "after"):
         assert campus.sign_in(one).attempt(1)["receipt"] == 1
-        assert campus.sign_in(two).token == students["1002"].token
-        others = {campus.sign_in(three).token, campus.sign_in(four).token}
-        assert others.isdisjoint(student.token for student in students.values())
+        assert campus.sign_in(two).attempt(2)["receipt"] == 2
+        campus.sign_in(three), campus.sign_in(four)
+        people = campus.people()
+        assert [len(people[key].rows) for key in ("three@example.edu", "s4@example.edu")] == [1, 1]
         campus.sync()
     questions = {key: person.may_be for key, person in campus.people().items() if person.may_be}
     assert questions == {"three@elsewhere.example": ["three@example.edu"]}
@@ -74,10 +76,8 @@ def test_nobody_takes_over_a_page_by_changing_their_details(campus):
     campus.sync(FETCH_SECONDS)
     twin.attempt(1, status=404)
     assert campus.sign_in(learner(1)).attempt(1)
-    unverified = campus.sign_in(
-        learner(3, email="three@example.edu"), claims={"email_verified": False}
-    )
-    assert unverified.token != campus.school.students["three@example.edu"].token
+    campus.sign_in(learner(3, email="three@example.edu"), claims={"email_verified": False})
+    assert len(campus.people()["three@example.edu"].rows) == 1
 
 
 def test_a_revoked_link_stays_revoked(campus):
@@ -161,3 +161,15 @@ def test_a_newcomer_is_matched_alone_and_the_class_without_the_lock(campus, monk
     assert {key: set(person.rows) for key, person in linked.items()} == quick
     with open_folder(campus.school.out) as book:
         assert link_people(book) == [*linked.values()]
+
+
+def test_two_who_were_joined_by_mistake_keep_only_their_own_page_and_work(campus):
+    out, nameless = campus.school.out, {"user_id": "u3", "roles": ["Learner"]}
+    campus.lms.members = [learner(1), nameless]
+    campus.sync()
+    run_here("people", out, "lms-u3", "--same-as", "three@example.edu", cwd=out)
+    listed, signed_in = campus.school.students["three@example.edu"], campus.sign_in(nameless)
+    listed.hand_in(sums_notebook()), signed_in.hand_in(sums_notebook(BUGGY))
+    undo(out, 1)
+    assert listed.attempt(1) and listed.attempt(2, status=404)
+    assert signed_in.attempt(2) and signed_in.attempt(1, status=404)
