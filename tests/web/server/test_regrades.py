@@ -7,13 +7,14 @@ from guesskit._util.errors import GuesskitError
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.folder import open_folder
 from guesskit.instructor.history import history
+from guesskit.instructor.store_download import add_roster
 from guesskit.web.marking import app as marking_app
 from guesskit.web.server import regrades
 from guesskit.web.server.hand_in import Refusal
 from guesskit.web.server.site import Visitor
 from web.marking.marker import Marker
 from web.server.reader import Reader, release
-from web.server.school import SLY, sums_notebook
+from web.server.school import ROSTER, SLY, sums_notebook
 
 pytestmark = pytest.mark.slow
 
@@ -117,3 +118,17 @@ def test_requests_are_limited_and_need_no_work(school):
         marker.work("s3").press("1", text="No.")
     assert refusal(school, "s3") == 429
     ask(school, "s1")
+
+
+def test_a_request_is_not_shown_to_somebody_whose_grade_is_for_other_work(open_school):
+    school = open_school(sums={"teams": True})
+    school.students["s1"].hand_in(sums_notebook(SLY))
+    (moved := school.out.parent / "new.csv").write_text(ROSTER.replace("u,Red\ns3", "u,Blue\ns3"))
+    add_roster(school.out, moved, None)
+    school.students["s3"].hand_in(sums_notebook())
+    school.work()
+    release(school)
+    ask(school, "s1")
+    assert [answers(school, key) for key in ("s1", "s2", "s3")] == [[""], [], []]
+    ask(school, "s2", text="Our new team asks too.")
+    assert [answers(school, key) for key in ("s1", "s2", "s3")] == [[""], [""], [""]]

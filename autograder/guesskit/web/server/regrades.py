@@ -14,6 +14,7 @@ from guesskit.gradebook.regrade_requests import (
     request_decisions,
 )
 from guesskit.gradebook.scoring.scores import Scorer
+from guesskit.gradebook.storage.records import Person, rows_of
 from guesskit.gradebook.storage.store import now
 from guesskit.web.server.attempts import own_scorer
 from guesskit.web.server.hand_in import Refusal
@@ -82,8 +83,20 @@ def _refuse_too_many(sent: list[RegradeRequest]) -> None:
 
 
 def _team_rows(visitor: Visitor, scorer: Scorer, stage: str) -> list[int]:
-    """Return a row of the visitor's, and then those of the others on the receipt that counts."""
+    """Return a row of the visitor's, and then those of the others who are graded on their work.
+
+    Somebody on the receipt may have changed teams since, or had that work taken out.
+    """
     person, graded = visitor.person, scorer.score(visitor.person).graded(stage)
-    receipts = visitor.book.receipts.of(person.rows)
+    book, class_list = visitor.book, visitor.class_list
+    receipts = book.receipts.of(person.rows)
     rows = next((r.rows for r in receipts if graded and r.manifest == graded.manifest), [])
-    return [person.rows[0], *(row for row in rows if row not in person.rows)]
+    others = {r: p for r in rows if (p := class_list.person_of.get(r)) and r not in person.rows}
+    records = book.records(rows_of(others.values()))
+    theirs = Scorer(visitor.course, records, class_list.people, book.blobs)
+
+    def is_shared(other: Person) -> bool:
+        score = theirs.score(other).graded(stage)
+        return bool(score and graded and score.manifest == graded.manifest)
+
+    return [visitor.row, *(row for row, other in others.items() if is_shared(other))]
