@@ -32,3 +32,12 @@ def test_a_hand_in_gets_a_receipt_a_marked_line_and_a_grade(school):
     }
     assert school.results()["s1", "sums"].exercises[0].repair.lines[0].line == 2
     assert "Sums" in school.marker.work("s1").text()
+
+
+def test_students_who_are_in_no_group_are_no_team(open_school):
+    groups = ["Default group", "n/a", "-", "Default", "0", "\N{ROCKET}"]
+    rows = [f"s{n}{letter},{group}" for n, group in enumerate(groups) for letter in "ab"]
+    school = open_school(roster="\n".join(["username,group", *rows]), sums={"teams": True})
+    for n, status in enumerate([404] * 3 + [200] * 3):
+        receipt = school.students[f"s{n}a"].hand_in(sums_notebook())["receipt"]
+        school.students[f"s{n}b"].attempt(receipt, status)

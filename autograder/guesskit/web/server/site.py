@@ -12,6 +12,7 @@ from werkzeug.local import LocalProxy
 
 from guesskit._util.errors import GuesskitError
 from guesskit.course.model import Assignment, Course
+from guesskit.gradebook.people.names import letters_of
 from guesskit.gradebook.storage.records import Person
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.web.jobs.course_versions import CourseWatcher
@@ -20,6 +21,17 @@ from guesskit.web.server.links import row_of_token, write_links
 from guesskit.web.server.rates import RateLimit
 
 Team = list[tuple[Person, int]]  # each member, with their row on the roster that has their group
+
+# A roster has these for students who are in no group. The second line has Moodle's names for them.
+_NO_GROUP = (
+    *("N/A", "None", "No group", "No team", "Unassigned", "Individual", "Solo", "TBA", "TBD"),
+    *("Default group", "Standardgruppe", "Groupe par défaut", "Grupo por defecto", "Grupo padrão"),
+)
+
+
+def _names_a_group(text: str) -> bool:
+    is_blank = not text.strip("-\u2013\u2014?. ")
+    return not is_blank and letters_of(text) not in map(letters_of, _NO_GROUP)
 
 
 class ClassList:
@@ -47,7 +59,7 @@ class ClassList:
         teams: dict[object, Team] = defaultdict(list)
         for person in self.people:
             row = next((row for row in person.rows if listed[row].listing in rosters), None)
-            if row and (own := listed[row].student).group:
+            if row and _names_a_group((own := listed[row].student).group):
                 teams[listed[row].listing, own.group.casefold(), own.group_id].append((person, row))
         return {person.key: team for team in teams.values() for person, _ in team}
 
