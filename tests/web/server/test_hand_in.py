@@ -4,6 +4,7 @@ import hashlib
 
 import pytest
 
+from web.server.reader import Reader
 from web.server.school import BUGGY, COUNT, SLY, sums_notebook
 
 pytestmark = pytest.mark.slow
@@ -41,3 +42,10 @@ def test_students_who_are_in_no_group_are_no_team(open_school):
     for n, status in enumerate([404] * 3 + [200] * 3):
         receipt = school.students[f"s{n}a"].hand_in(sums_notebook())["receipt"]
         school.students[f"s{n}b"].attempt(receipt, status)
+
+
+def test_work_that_has_the_students_link_is_not_stored(school):
+    page, files = Reader(school, "s1"), sums_notebook(f"# {school.links['s1']}\n{SLY}")
+    page.open("/student/assignments/sums").hand_in(files, 400)
+    assert "Your link is written in sums.ipynb" in page.text("#refused")
+    school.students["s1"].attempt(1, status=404)

@@ -108,6 +108,7 @@ def test_requests_are_limited_and_need_no_work(school):
     release(school)
     assert refusal(school, "s3", exercise="count") == 404
     assert refusal(school, "s3", text=" \r\n") == 400
+    assert refusal(school, "s3", text=f"See {school.links['s3']}") == 400
     assert refusal(school, "s3", text="x" * 2001) == 413
     marker = school.marker
     ask(school, "s3", text="x" * 2000)

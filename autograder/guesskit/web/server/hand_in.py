@@ -30,6 +30,7 @@ from guesskit.intake.files import File, clean_path, is_clutter
 from guesskit.intake.layouts import Upload
 from guesskit.intake.limits import MB
 from guesskit.web.jobs.messages import FIRST_KINDS
+from guesskit.web.server.links import holds_link
 from guesskit.web.server.site import Visitor
 from guesskit.web.server.standing import Standing, is_open, standing_of
 from guesskit.web.server.which_assignment import read_evidence, stages_by_name
@@ -65,6 +66,8 @@ def accept(
     if wait := visitor.site.hand_in_rate.use(visitor.person.key):
         raise Refusal(f"That is too many hand-ins in a minute. Wait {wait} seconds.", 429, wait)
     files = _checked_files(sent)
+    for path, data in files.items():
+        refuse_link(visitor, path, data)
     assignment = _choose_assignment(course, name, files, now)
     team = visitor.team(assignment)
     digests = {path: digest(data, 64) for path, data in files.items()}
@@ -92,6 +95,13 @@ def accept(
         book.receipts.put(receipt)
     visitor.site.wake_up.set()
     return receipt
+
+
+def refuse_link(visitor: Visitor, place: str, data: bytes) -> None:
+    """Refuse to store the student's link where teammates, markers and reports would show it."""
+    if holds_link(visitor.book, visitor.person, data):
+        risk = "whoever reads it there could act as you"
+        raise Refusal(f"Your link is written in {place}, and {risk}. Delete it, and try again.")
 
 
 def which_assignment(course: Course, sent: Iterable[tuple[str, bytes]]) -> Assignment:

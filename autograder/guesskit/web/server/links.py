@@ -24,6 +24,13 @@ def row_of_token(book: Gradebook, token: str) -> int | None:
     return rows[0][0] if rows else None
 
 
+def holds_link(book: Gradebook, person: Person, data: bytes) -> bool:
+    """Return whether some data has the token of a link of this person's that still works."""
+    query = "SELECT token FROM links WHERE row = ? AND revoked IS NULL"
+    found = (one for row in person.rows for one in book.db.execute(query, [row]).fetchall())
+    return any(token.encode() in data for (token,) in found)
+
+
 def issue_tokens(book: Gradebook, people: Iterable[Person]) -> dict[str, str]:
     """Return the token of each of these people who is on a roster, by their key.
 

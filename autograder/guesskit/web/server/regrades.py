@@ -17,7 +17,7 @@ from guesskit.gradebook.scoring.scores import Scorer
 from guesskit.gradebook.storage.records import Person, rows_of
 from guesskit.gradebook.storage.store import now
 from guesskit.web.server.attempts import own_scorer
-from guesskit.web.server.hand_in import Refusal
+from guesskit.web.server.hand_in import Refusal, refuse_link
 from guesskit.web.server.site import Visitor
 from guesskit.web.server.standing import is_open, is_released
 
@@ -39,6 +39,7 @@ def ask(visitor: Visitor, stage: str, exercise: str, text: str) -> None:
     if len(text) > MOST_CHARACTERS:
         limit = f"A request may have at most {MOST_CHARACTERS:,} characters"
         raise Refusal(f"{limit}, and this one has {len(text):,}.", 413)
+    refuse_link(visitor, "this request", text.encode())
     with book.writing():
         scorer = own_scorer(visitor)
         if not is_released(scorer, visitor.person, assignment, datetime.now(UTC)):
