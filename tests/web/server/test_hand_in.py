@@ -49,3 +49,16 @@ def test_work_that_has_the_students_link_is_not_stored(school):
     page.open("/student/assignments/sums").hand_in(files, 400)
     assert "Your link is written in sums.ipynb" in page.text("#refused")
     school.students["s1"].attempt(1, status=404)
+
+
+def test_odd_requests_are_refused_before_they_are_read(school, caplog):
+    student = school.students["s1"]
+    student.hand_in({"a" + "\u0301" * 10**6 + "\u0316" * 10**6: "1"}, status=400)
+    body = {"files": dict.fromkeys(map(str, range(30_000)), 0)}
+    assert (
+        student.client.post("/api/hand-ins", json=body, headers=student.headers).status_code == 413
+    )
+    for header in ("Basic é", "Bearer é", "Bearer"):
+        student.headers["Authorization"] = header
+        student.attempt(1, status=401)
+    assert not caplog.records

@@ -170,7 +170,7 @@ def accept_launch(
         launch = _read_launch(claims, platform)
     except LtiException as error:
         raise LaunchError(f"The LMS's message is not valid: {error}") from None
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise LaunchError("The LMS's message is not in the form that LTI 1.3 requires.") from None
     # Picking happens in a frame, where a browser may refuse cookies. It signs nobody in.
     if not launch.picking and nonce not in map(digest, cookies.values()):

@@ -28,6 +28,7 @@ from guesskit.web.server.hand_in import (
     MOST_BYTES,
     MOST_FILES,
     TOO_LARGE,
+    TOO_MANY,
     Refusal,
     accept,
     which_assignment,
@@ -51,8 +52,8 @@ class _HandIn(BaseModel):
 
 
 def _admit() -> ResponseReturnValue | None:
-    token = request.authorization and request.authorization.token
-    if request.method == "OPTIONS" or sign_in(token or ""):
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    if request.method == "OPTIONS" or (scheme.lower() == "bearer" and sign_in(token.strip())):
         return None
     return {"error": BAD_LINK}, 401
 
@@ -118,8 +119,11 @@ def hand_in() -> dict[str, Any]:
 
 
 def _read_request() -> _HandIn:
+    # Millions of small values would take many seconds to read. Base64 has no commas.
+    if (data := request.get_data()).count(b",") > 100 * MOST_FILES:
+        raise Refusal(TOO_MANY, 413)
     try:
-        return _HandIn.model_validate_json(request.get_data())
+        return _HandIn.model_validate_json(data)
     except ValidationError:
         raise Refusal("The request must be JSON, with `files` in base64 by their paths.") from None
 

@@ -40,6 +40,7 @@ TOO_LARGE = (
     f"A hand-in may have at most {MOST_BYTES // MB} MB. "
     "Clearing a notebook's outputs makes it smaller."
 )
+TOO_MANY = f"A hand-in may have at most {MOST_FILES} files."
 _LONGEST_PATH = 250
 _NONE = "No assignment is open yet."
 _SERVER = "course server"  # Reports show this where they would name a download.
@@ -124,7 +125,8 @@ def _is_repeat(scorer: Scorer, person: Person, standing: Standing, files: dict[s
 def _checked_files(sent: Iterable[tuple[str, bytes]]) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
     for name, data in sent:
-        path = clean_path(name)
+        # Cleaning takes long for a very long name, which is refused anyway.
+        path = clean_path(name) if len(name) <= 10 * _LONGEST_PATH else name[: _LONGEST_PATH + 1]
         if not path or any(map(is_clutter, path.split("/"))):
             continue
         is_odd = any(unicodedata.category(one) in ("Cc", "Zl", "Zp") for one in path)
@@ -133,7 +135,7 @@ def _checked_files(sent: Iterable[tuple[str, bytes]]) -> dict[str, bytes]:
         if files.setdefault(path, data) != data:
             raise Refusal(f"Two files are called {path}. Hand in only the one that should count.")
     if len(files) > MOST_FILES:
-        raise Refusal(f"A hand-in may have at most {MOST_FILES} files.", 413)
+        raise Refusal(TOO_MANY, 413)
     if sum(map(len, files.values())) > MOST_BYTES:
         raise Refusal(TOO_LARGE, 413)
     if not any(files.values()):
