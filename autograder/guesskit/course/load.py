@@ -220,7 +220,21 @@ def _resolve_assignments(file: YamlFile, course: Course) -> Course:
                     raise file.error([*place, key], message)
             stages[name], owners[name] = replace(stage, due=due), assignment.name
         assignments.append(replace(assignment, title=assignment.title or assignment.name, due=due))
+    _check_opening_times(file, course)
     return course.with_settings(stages=list(stages.values()), assignments=assignments)
+
+
+def _check_opening_times(file: YamlFile, course: Course) -> None:
+    """Refuse an `opens` that would hide nothing, since only a graded assignment can open."""
+    for key in ("stages", "assignments"):
+        for index, one in enumerate(getattr(course.settings, key)):
+            names = one.stages if key == "assignments" else [one.name]
+            if one.opens and not any(course.stage(name).exercises for name in names):
+                message = (
+                    f"`{one.name}` has no exercises, so the course server gives it out with a "
+                    "graded assignment. Make it a part of one, and give `opens` to that."
+                )
+                raise file.error((key, index, "opens"), message)
 
 
 def _resolve_extensions(file: YamlFile, course: Course) -> Course:

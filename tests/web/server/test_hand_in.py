@@ -4,8 +4,10 @@ import hashlib
 
 import pytest
 
+from guesskit._util.errors import GuesskitError
+from guesskit.course.load import load_course
 from web.server.reader import Reader
-from web.server.school import BUGGY, COUNT, SLY, sums_notebook
+from web.server.school import BUGGY, COUNT, SETTINGS, SLY, sums_notebook, write_course
 
 pytestmark = pytest.mark.slow
 
@@ -62,3 +64,11 @@ def test_odd_requests_are_refused_before_they_are_read(school, caplog):
         student.headers["Authorization"] = header
         student.attempt(1, status=401)
     assert not caplog.records
+
+
+def test_a_lesson_without_exercises_cannot_seem_to_be_hidden(tmp_path):
+    answers = {"name": "answers", "title": "Answers", "notebook": "a.ipynb", "opens": "2999-01-01"}
+    files = {"assignments/answers/lesson.md": "# Answers\n"}
+    write_course(tmp_path, files, stages=[*SETTINGS["stages"], answers])
+    with pytest.raises(GuesskitError, match=r"line \d+: `answers` has no exercises"):
+        load_course(tmp_path)
