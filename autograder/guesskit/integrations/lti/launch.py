@@ -38,7 +38,7 @@ from guesskit.integrations.lti.settings import (
 LOGIN_SECONDS = 600  # A launch must follow its login within this time.
 SKEW_SECONDS = 300  # The LMS's clock may be this far from ours.
 TAG = "guesskit"  # The columns that we ask for have this tag.
-_KEYS_SECONDS, _KEYS_RETRY_SECONDS = 3600, 10
+_KEYS_SECONDS, _KEYS_RETRY_SECONDS, _KEYS_WAIT_SECONDS = 3600, 10, 2
 _SPENT_SECONDS = 86400  # A nonce is kept for this long, which is far longer than its state lasts.
 _CLAIM = "https://purl.imsglobal.org/spec/lti/claim/"
 _GRADES = "https://purl.imsglobal.org/spec/lti-ags/claim/endpoint"
@@ -113,20 +113,28 @@ class PlatformKeys:
         self._lock = threading.Lock()
 
     def get(self, url: str, key_id: object) -> Json:
-        with self._lock:
-            now, (until, keys) = time.monotonic(), self._sets.get(url, (0, []))
-            is_known = any(key.get("kid") == key_id for key in keys)
-            if (now > until or not is_known) and now >= self._tried.get(url, 0):
-                try:
-                    with LmsSession((3, 5)) as session:
-                        keys = [dict(key) for key in session.get(url).json()["keys"]]
-                    self._sets[url] = now + _KEYS_SECONDS, keys
-                except (ServiceError, ValueError, KeyError, TypeError):
-                    pass  # The keys that we have stay in use while the LMS cannot be reached.
-                self._tried[url] = time.monotonic() + _KEYS_RETRY_SECONDS
-        if not keys:
+        # Anybody can cause a fetch, by naming an unknown key. If the LMS is slow, the launches that
+        # wait for it must not take up all of the server's threads.
+        if self._lock.acquire(timeout=_KEYS_WAIT_SECONDS if url not in self._sets else 0):
+            try:
+                self._refresh(url, key_id)
+            finally:
+                self._lock.release()
+        if not (keys := self._sets.get(url, (0, []))[1]):
             raise LaunchError("The LMS's public keys could not be fetched. Try again in a minute.")
         return {"keys": keys}
+
+    def _refresh(self, url: str, key_id: object) -> None:
+        now, (until, keys) = time.monotonic(), self._sets.get(url, (0, []))
+        is_known = any(key.get("kid") == key_id for key in keys)
+        if (now > until or not is_known) and now >= self._tried.get(url, 0):
+            try:
+                with LmsSession((3, 5)) as session:
+                    keys = [dict(key) for key in session.get(url).json()["keys"]]
+                self._sets[url] = now + _KEYS_SECONDS, keys
+            except (ServiceError, ValueError, KeyError, TypeError):
+                pass  # The keys that we have stay in use while the LMS cannot be reached.
+            self._tried[url] = time.monotonic() + _KEYS_RETRY_SECONDS
 
 
 class _Message(FlaskMessageLaunch):

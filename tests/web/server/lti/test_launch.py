@@ -1,6 +1,7 @@
 """Only a fresh, signed launch from the approved course signs a learner in."""
 
 import json
+import threading
 import time
 
 import jwt
@@ -8,6 +9,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from guesskit.integrations.lti import launch as launching
+from guesskit.integrations.lti.services import LmsSession
 from web.server.lti.campus import ELSEWHERE, Campus, words
 from web.server.lti.stand_in import CLAIM, LEARNER, ROLE, TEACHER, learner, teacher
 
@@ -28,7 +30,7 @@ PICKING = {
 def test_a_launch_leads_to_the_students_own_page(campus):
     response = campus.launch(learner(2), "sums")
     assert response.location == "/student/assignments/sums"
-    assert campus.browser.get_cookie(COOKIE).value == campus.school.students["s2"].token
+    assert 'name="student" value="s2"' in campus.browser.get("/student").text
     assert "Made-up Two" in words(campus.browser.get(response.location))
     campus.school.edit_course(sums={"opens": "2999-01-01 10:00"})
     for name in ("", "sums", "//elsewhere.example"):
@@ -112,6 +114,22 @@ def test_the_lms_keys_are_kept_and_a_new_one_is_fetched(campus, monkeypatch):
     campus.sign_in(learner(1))
     campus.school.start()
     assert "could not be fetched" in words(campus.launch(learner(1)))
+
+
+def test_a_slow_fetch_of_keys_holds_up_no_other_launch(campus, monkeypatch):
+    monkeypatch.setattr(launching, "_KEYS_RETRY_SECONDS", 0)
+    campus.school.start()
+    campus.sign_in(learner(1))
+    keys, asked, done = campus.school.app.config["LMS_KEYS"], threading.Event(), threading.Event()
+    campus.lms.before = lambda: (asked.set(), done.wait(), None)[-1]
+    slow = threading.Thread(target=keys.get, args=[f"{campus.lms.url}/keys", "unknown"])
+    monkeypatch.setattr(launching, "LmsSession", lambda _: LmsSession((60, 60)))
+    slow.start()
+    try:
+        assert asked.wait(60) and campus.sign_in(learner(1)) and slow.is_alive()
+    finally:
+        done.set()
+        slow.join()
 
 
 def test_another_course_gets_no_access_and_changes_nothing(school, lms, one_key):
