@@ -6,7 +6,8 @@ import pytest
 
 from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
-from web.server.reader import Reader
+from web.marking.marker import ORIGIN
+from web.server.reader import Reader, uploads
 from web.server.school import BUGGY, COUNT, SETTINGS, SLY, sums_notebook, write_course
 
 pytestmark = pytest.mark.slow
@@ -72,3 +73,17 @@ def test_a_lesson_without_exercises_cannot_seem_to_be_hidden(tmp_path):
     write_course(tmp_path, files, stages=[*SETTINGS["stages"], answers])
     with pytest.raises(GuesskitError, match=r"line \d+: `answers` has no exercises"):
         load_course(tmp_path)
+
+
+def test_a_form_that_is_too_large_or_broken_is_refused_for_that_reason(school):
+    page = Reader(school, "s1")
+    many = {"student": "s1", "files": uploads({f"{n}.py": "1" for n in range(1001)})}
+    cut_off = {"data": "--x\r\nCont", "content_type": "multipart/form-data; boundary=x"}
+    for address, body, said in [
+        ("/regrades", {"data": {"student": "s1", "text": "<" * 50_000}}, "more text than"),
+        ("", {"data": {"student": "s1", "text": "<" * 50_000}}, "more text than"),
+        ("", {"data": many}, "at most 200 files"),
+        ("", cut_off, "did not arrive whole"),
+    ]:
+        response = page.client.post(f"/student/assignments/sums{address}", headers=ORIGIN, **body)
+        assert said in response.text

@@ -181,7 +181,9 @@ def as_refusal(error: Exception) -> Refusal:
     if isinstance(error, Refusal):
         return error
     if isinstance(error, RequestEntityTooLarge):
-        return Refusal(TOO_LARGE, 413)
+        if (request.max_content_length or 0) < MOST_BYTES:
+            return Refusal("That is more text than this form can take.", 413)
+        return Refusal(TOO_LARGE if (request.content_length or 0) > MOST_BYTES else TOO_MANY, 413)
     if isinstance(error, HTTPException):
         return Refusal(f"{error.name}. {error.description}", error.code or 400)
     logging.error("A student's request for %s failed.", request.endpoint, exc_info=error)

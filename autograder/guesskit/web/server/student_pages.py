@@ -65,6 +65,7 @@ open_routes = Blueprint("student_open", __name__, static_folder="static", url_pr
 # Feedback carries its plots in `data:` addresses. An image runs no script, even if it is an SVG.
 _FEEDBACK_POLICY = PAGE_POLICY.replace("img-src 'self'", "img-src 'self' data:")
 _BUILD_REFRESH_SECONDS = 3
+_MOST_FORM_BYTES = 100_000  # in a form without files, whose text is slow to decode
 
 
 def add_student_pages(app: Flask, course_site: CourseSite) -> None:
@@ -79,10 +80,19 @@ def _admit() -> ResponseReturnValue | None:
     g.token = request.args["token"] if g.is_new_link else request.cookies.get(student_cookie(), "")
     if not sign_in(g.token):
         return _signed_out(BAD_LINK if g.token or g.is_new_link else ""), 401
-    # On a shared computer, an old tab's form must not act for whoever has signed in since.
-    if request.method == "POST" and request.form.get("student") != visitor.person.key:
-        raise Refusal("This page was opened for another student. Open your own link again.", 409)
+    if request.method == "POST":
+        _check_form()
     return None
+
+
+def _check_form() -> None:
+    if (request.endpoint, request.mimetype) != ("student.hand_in", "multipart/form-data"):
+        request.max_content_length = _MOST_FORM_BYTES
+    if "student" not in request.form:
+        raise Refusal("The form did not arrive whole. Open the page again, and send it once more.")
+    # On a shared computer, an old tab's form must not act for whoever has signed in since.
+    if request.form["student"] != visitor.person.key:
+        raise Refusal("This page was opened for another student. Open your own link again.", 409)
 
 
 @routes.get("", strict_slashes=False)
