@@ -3,8 +3,9 @@
 from collections.abc import Collection, Sequence
 from functools import partial
 from pathlib import Path
+from typing import cast
 
-from flask import Flask
+from flask import Blueprint, Flask
 
 from guesskit._util.errors import GuesskitError
 from guesskit.course.model import Course
@@ -80,7 +81,7 @@ def create_app(site: CourseSite, port: int, hosts: Collection[str], public_url: 
     app.config.update(COURSE_SITE=site, MAX_CONTENT_LENGTH=MOST_REQUEST_BYTES)
     app.register_blueprint(live_pages.routes)
     app.register_blueprint(link_pages.routes)
-    register_behind(app, app.blueprints["shared"], ANYONE)
+    register_behind(app, cast(Blueprint, app.blueprints["shared"]), ANYONE)
     register_behind(app, api.routes, api.GATE)
     add_student_pages(app, site)
     add_lms_pages(app, site)
