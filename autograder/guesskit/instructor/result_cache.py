@@ -182,6 +182,8 @@ def store_results(
         results = hold_lowered_scores(results, *old)
     try_again = any(d.code in _TEMPORARY_DOUBTS for r in results for d in open_doubts(r))
     blobs.put_grading(stage, keys[0], "" if try_again else current, results)
+    if try_again:
+        blobs.put_last_try(stage, keys[0], current)
     blobs.flush()
 
 

@@ -1,11 +1,16 @@
 """What happens during a term must not give a wrong final score, or cost a student their work."""
 
+from dataclasses import replace
+
 import pytest
 
 from course_kit import notebook
 from guesskit._util.errors import GuesskitError
 from guesskit.instructor.adjust import open_recorder
+from guesskit.instructor.folder import open_folder
+from guesskit.instructor.result_cache import store_results
 from guesskit.instructor.store_download import add_roster
+from guesskit.results.records import Doubt
 from instructor import made_up
 from instructor.weeks import handed_in, saved, table, work
 from web.server.term import BEST, LAST, NAMES, roster
@@ -142,3 +147,21 @@ def test_submit_is_warned_of_replacing_a_teammates_work_with_late_work(open_term
     ana = term.school.students["ana"]
     listed = ana.client.get("/api/assignments", headers=ana.headers).json["assignments"]
     assert "late for one of your team" in str([a["costs"] for a in listed if a["name"] == "pair"])
+
+
+def test_a_marked_result_of_a_busy_machine_is_held_when_the_checks_change(open_term):
+    term = open_term()
+    term.hand_in("ana", 5)
+    term.regrade()
+    with open_folder(term.out) as book:
+        [(key,)] = book.db.execute("SELECT code FROM gradings").fetchall()
+        current, (warm, lab) = book.blobs.grading("week1", key)
+        stalled = replace(warm, needs_review=True, doubts=[Doubt("stalled")])
+        store_results(book.blobs, "week1", [key], current, [stalled, lab])
+    term.adjust("ana", exercise="warm_1", score=0)
+    term.release()
+    assert term.released() == {"ana": 10}
+    term.set_course(harder=[1])
+    assert term.released() == {"ana": "held"}
+    term.regrade()
+    assert term.released() == {"ana": 8}

@@ -454,6 +454,10 @@ class PersonScorer:
             pending.notes.append(format_note("no_better", files=others))
         pending.automatic = results[attempt.number]
         pending.fingerprints = tuple(grading[0] for grading in found.values() if grading)
+        # A marker can settle a result that is to be tried again, so that can become outdated too.
+        tried = [a for a, own in zip(attempts, pending.fingerprints, strict=True) if own == ""]
+        last_try = self._scorer.blobs.last_try
+        pending.fingerprints += tuple(last_try(pending.stage, one.copy.program) for one in tried)
         for result in pending.automatic:
             for test in result.skipped:
                 self._scorer.add_notice(skipped_notice(result.name, test))

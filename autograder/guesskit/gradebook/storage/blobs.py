@@ -115,6 +115,17 @@ class BlobStore:
         rows = self._db.execute(query, [stage, program]).fetchall()
         return rows[0][0] if rows else None
 
+    def put_last_try(self, stage: str, program: str, fingerprint: str) -> None:
+        """Note the fingerprint of results that are stored without one, to be graded again."""
+        name = f"tried {stage} {program}"
+        self._write("REPLACE INTO facts VALUES (?, ?)", name, json.dumps(fingerprint))
+
+    def last_try(self, stage: str, program: str) -> str:
+        """Return the fingerprint that `put_last_try` noted, if it noted one."""
+        query = "SELECT data FROM facts WHERE name = ?"
+        rows = self._db.execute(query, [f"tried {stage} {program}"]).fetchall()
+        return str(json.loads(rows[0][0])) if rows else ""
+
     def results(self, stage: str, program: str) -> list[ExerciseResult]:
         return (self.grading(stage, program) or (None, []))[1]
 
