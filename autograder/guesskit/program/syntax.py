@@ -22,6 +22,9 @@ _TIMEIT_OPTIONS = re.compile(r"^(?:\s*-[nrp] ?\d+|\s*-[tcqo]\b)*\s*")
 _WITHOUT_PERCENT = re.compile(r"\s*((?:run|cd|time|timeit|reset) +[^\n=]+)\s*")
 CAPTURE = re.compile(r"\s*%%capture(?: +--[\w-]+)* *(\w*).*")
 _LONGEST_STATEMENT = 200  # This counts unindented lines, such as those of a long string.
+# For each piece of a broken cell, so many further pieces are tried on average. Without a limit, a
+# file of brackets that are never closed would take hours.
+_TRIES_FOR_A_PIECE = 10
 
 
 @dataclass(frozen=True)
@@ -81,8 +84,10 @@ def describe_syntax_error(error: BaseException, text: str, first_line: int) -> B
 
 
 def _parse(text: str, first_line: int = 1) -> list[ast.stmt]:
-    body = parse("\n" * (first_line - 1) + text).body
-    return [inner for node in body for inner in _unwrap(node)]
+    tree = parse(text)
+    if first_line > 1:
+        ast.increment_lineno(tree, first_line - 1)
+    return [inner for node in tree.body for inner in _unwrap(node)]
 
 
 def magic_of(node: ast.stmt) -> tuple[str, str, str]:
@@ -142,15 +147,16 @@ def _salvage(lines: list[str]) -> tuple[list[ast.stmt], list[BrokenCode]]:
 
     statements: list[ast.stmt] = []
     broken: list[BrokenCode] = []
-    piece = 0
+    piece, tries_left = 0, _TRIES_FOR_A_PIECE * len(starts)
     while piece < len(starts) - 1:
-        begin, ends = starts[piece], starts[piece + 1 : piece + _LONGEST_STATEMENT]
-        found, used = _shortest_statement(lines, begin, ends)
+        begin, most = starts[piece], _LONGEST_STATEMENT if tries_left > 0 else 2
+        found, tried = _shortest_statement(lines, begin, starts[piece + 1 : piece + most])
         if isinstance(found, BrokenCode):
             broken.append(found)
+            piece, tries_left = piece + 1, tries_left - (tried - 1)
         else:
             statements += found
-        piece += used
+            piece += tried
     return statements, broken
 
 
@@ -159,7 +165,7 @@ def _shortest_statement(
 ) -> tuple[list[ast.stmt] | BrokenCode, int]:
     """Parse the lines from `begin` to the first of `ends` that completes a statement.
 
-    Return the statements or the syntax error, and how many of `ends` were used up.
+    Return the statements or the syntax error, and how many of `ends` were tried.
     """
     errors = []
     for used, end in enumerate(ends, start=1):
@@ -167,7 +173,10 @@ def _shortest_statement(
         try:
             return _parse(text, begin + 1), used
         except PARSE_ERRORS as error:
-            errors.append(describe_syntax_error(error, text, begin + 1))
+            errors.append(describe_syntax_error(error, text, 1))
             if not re.search("never closed|triple-quoted|EOF", errors[-1].message):
                 break
-    return errors[0], 1
+    # The parser has counted lines from the start of this piece.
+    line, message = errors[0].line + begin, errors[0].message
+    message = re.sub(r"(?<=\bline )\d+", lambda number: str(int(number[0]) + begin), message)
+    return BrokenCode(line, message, errors[0].names), len(errors)

@@ -6,6 +6,7 @@ import pytest
 
 from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
+from guesskit.web.server.rates import RateLimit
 from web.marking.marker import ORIGIN
 from web.server.reader import Reader, uploads
 from web.server.school import BUGGY, COUNT, SETTINGS, SLY, sums_notebook, write_course
@@ -87,3 +88,15 @@ def test_a_form_that_is_too_large_or_broken_is_refused_for_that_reason(school):
     ]:
         response = page.client.post(f"/student/assignments/sums{address}", headers=ORIGIN, **body)
         assert said in response.text
+
+
+def test_a_student_cannot_fill_the_disk_but_can_always_hand_in_a_small_file(school):
+    school.site.hand_in_volume = RateLimit(25, 86400)
+    one, two = school.students["s1"], school.students["s2"]
+    large = [{"lists.py": COUNT, "data.csv": digit * 2**20} for digit in "123"]
+    one.hand_in(large[0])
+    one.hand_in(large[1])
+    assert "too much data today" in one.hand_in(large[2], status=429)["error"]
+    assert one.hand_in(large[1])["receipt"] == 2
+    assert one.hand_in({"lists.py": COUNT})["receipt"] == 3
+    assert two.hand_in(large[2])["receipt"] == 4

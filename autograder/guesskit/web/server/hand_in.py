@@ -83,6 +83,9 @@ def accept(
         for standing in (standing for standing in standings if standing.refusal):
             whom = "" if standing is standings[0] else " for one of your team"
             raise Refusal(f"{assignment.title} cannot be handed in{whom}. {standing.refusal}", 409)
+        if wait := visitor.site.hand_in_volume.use(visitor.person.key, _units(files)):
+            message = "You have sent too much data today. Clear your outputs, and try again."
+            raise Refusal(message, 429, wait)
         # The times must show the order, even within a second or after the clock is put back.
         later = (datetime.fromisoformat(r.at) + timedelta(microseconds=1) for r in earlier)
         at, number = max([now, *later]), book.receipts.next_number()
@@ -96,6 +99,11 @@ def accept(
         book.receipts.put(receipt)
     visitor.site.wake_up.set()
     return receipt
+
+
+def _units(files: dict[str, bytes]) -> int:
+    """Return the files' size in whole tenths of a megabyte, so a small hand-in always passes."""
+    return sum(map(len, files.values())) * 10 // MB
 
 
 def refuse_link(visitor: Visitor, place: str, data: bytes) -> None:

@@ -13,11 +13,12 @@ class RateLimit:
         self.most, self._seconds, self._lock = most, seconds, threading.Lock()
         self._uses: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=self.most))
 
-    def use(self, key: str) -> int:
-        """Count a use and return 0, or return how many seconds there are to wait for one."""
+    def use(self, key: str, count: int = 1) -> int:
+        """Count that many uses and return 0, or return how many seconds there are to wait."""
         with self._lock:
             uses, now = self._uses[key], time.monotonic()
-            if len(uses) == self.most and (wait := uses[0] + self._seconds - now) > 0:
+            excess = len(uses) + count - self.most
+            if excess > 0 and (wait := uses[excess - 1] + self._seconds - now) > 0:
                 return math.ceil(wait)
-            uses.append(now)
+            uses.extend([now] * count)
             return 0

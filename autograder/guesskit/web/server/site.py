@@ -70,6 +70,8 @@ class CourseSite:
     watcher: CourseWatcher
     hand_in_rate: RateLimit = field(default_factory=lambda: RateLimit(12, 60))
     question_rate: RateLimit = field(default_factory=lambda: RateLimit(30, 60))
+    # Each student may store 500 MB in a day, so that nobody can fill the disk.
+    hand_in_volume: RateLimit = field(default_factory=lambda: RateLimit(5000, 86400))
     wake_up: threading.Event = field(default_factory=threading.Event)  # It is set by a hand-in.
     grading_problem: str = ""  # This tells the instructor why work is not being graded.
     _class_list: ClassList | None = None
