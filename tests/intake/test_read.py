@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from guesskit.intake import limits
-from guesskit.intake.files import Unreadable
+from guesskit.intake.files import File, Unreadable, unpack_file
 from guesskit.intake.misplaced_answers import TextAnswers
 from guesskit.intake.readers import read_work
 from guesskit.intake.stages import stages_in
@@ -231,3 +231,13 @@ def test_a_lessons_own_example_is_nobodys_answer(course_copy):
     before, work = with_text_cell(load_course(course_copy), [], "No idea.")
     assert any(ANSWER in cell.source for cell in before.cells)
     assert work == before
+
+
+def test_the_modules_in_a_wheel_are_not_taken_for_a_students_files():
+    wheel = zipped({"guesskit/repair/report.py": "def summary(): ..."})
+    folder = {"hw/report.py": "x = 1", "hw/guesskit-0.2.0+c9dde37d3-py3-none-any.whl": wheel}
+    found = unpack_file(File("hw.zip", lambda: zipped(folder)))
+    assert {file.path: data for file, data in found} == {"hw.zip/hw/report.py": b"x = 1"}
+
+    ((_, error),) = unpack_file(File("ana_1_2_guesskit-0.2.0-py3-none-any.whl", lambda: wheel))
+    assert "a package to install" in str(error)

@@ -146,6 +146,8 @@ def _files_inside(file: File, data: bytes, depth: int) -> list[File] | None:
     """Return the files in a zip. Return None for any other file, including a Word document."""
     if not data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return None
+    if file.suffix == ".whl":  # Its modules may have the names of the course's files.
+        raise Unreadable("The file is a package to install. Hand in your own files.")
     archive = open_zip(data)
     if "word/document.xml" in archive.namelist():
         return None
@@ -195,7 +197,9 @@ def _entry_names(archive: zipfile.ZipFile) -> list[str]:
 
 
 def is_clutter(name: str) -> bool:
-    return name in _CLUTTER or name.startswith(("._", "~$", ".~"))
+    """Return whether a name is no student's work. A release's wheel lies among the lessons."""
+    is_our_wheel = name.startswith("guesskit-") and name.endswith(".whl")
+    return name in _CLUTTER or name.startswith(("._", "~$", ".~")) or is_our_wheel
 
 
 def _read_file(path: Path) -> bytes:
