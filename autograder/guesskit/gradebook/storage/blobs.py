@@ -81,7 +81,7 @@ class BlobStore:
         files, imported = {path: self._get("files", name) for path, name in digests.items()}, {}
         for path, part in parts.items():
             its_cells, its_files = self.program(part)
-            files, imported[path] = {**its_files, **files}, _as_file(path, its_cells)
+            files, imported[path] = {**its_files, **files}, as_imported_file(path, its_cells)
         return self.cells(own), files | imported
 
     def dump_programs(self) -> tuple[list[str], list[bytes]]:
@@ -213,7 +213,7 @@ def _split_key(key: str) -> tuple[str, dict[str, str]]:
     return own, json.loads(parts or "{}")
 
 
-def _as_file(path: str, cells: Sequence[Cell]) -> bytes:
+def as_imported_file(path: str, cells: Sequence[Cell]) -> bytes:
     """Return a program as the notebook or the module that another part imports."""
     code = [cell.source for cell in cells if cell.is_code]
     if path.endswith(".ipynb"):

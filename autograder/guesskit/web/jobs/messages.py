@@ -52,7 +52,9 @@ class QueuedJob:
     version: str  # See `CourseVersion.identity`.
     assignment: str
     manifest: str = ""  # the JSON of the list of the hand-in's files
-    originals: list[str] = field(default_factory=list)  # those files, in base64
+    # These are the manifests of earlier hand-ins whose parts this one may import, newest first.
+    earlier: list[str] = field(default_factory=list)
+    originals: list[str] = field(default_factory=list)  # the manifests' files, in base64
     public: PublicResult | None = None
     programs: list[Program] = field(default_factory=list)
     is_slow: bool = False  # It is expected to take long, so it runs at the lowest priority.

@@ -57,11 +57,14 @@ class Steps:
             return replace(job, programs=list(map(self._program, wanted))) if wanted else None
         if kind == LINE and self._is_superseded(receipt):
             return None
-        manifest = blobs.manifest(receipt.manifest)
-        files = [blobs.original(file["digest"]) for file in manifest["files"] if "digest" in file]
+        earlier = [] if kind == READ else self._with_earlier_parts(receipt)
+        manifests = [blobs.manifest(one.manifest) for one in (receipt, *earlier)]
+        digests = (file["digest"] for one in manifests for file in one["files"] if "digest" in file)
+        files = map(blobs.original, dict.fromkeys(digests))
         return replace(
             job,
-            manifest=json.dumps(manifest),
+            manifest=json.dumps(manifests[0]),
+            earlier=list(map(json.dumps, manifests[1:])),
             originals=list(map(messages.to_text, files)),
             public=self.book.receipts.public(receipt.number) if kind == LINE else None,
         )
@@ -158,6 +161,26 @@ class Steps:
     def _is_superseded(self, receipt: Receipt) -> bool:
         later = (r for r in self.book.receipts.of(receipt.rows) if r.number > receipt.number)
         return any(other.assignment == receipt.assignment for other in later)
+
+    def _with_earlier_parts(self, receipt: Receipt) -> list[Receipt]:
+        """Return the earlier receipts that may have the last work for a part, newest first.
+
+        Only public results choose them, and each belongs to everyone who sees this receipt.
+        """
+        course, receipts = self.version.course, self.book.receipts
+        if len(wanted := {*course.graded_parts(course.assignment(receipt.assignment))}) < 2:
+            return []
+        own, found = [p for p in self.people if not {*receipt.rows}.isdisjoint(p.rows)], []
+        for other in reversed(receipts.of(rows_of(own))):
+            is_earlier = other.assignment == receipt.assignment and other.number < receipt.number
+            if wanted and is_earlier and all({*other.rows} & {*person.rows} for person in own):
+                public = receipts.public(other.number)
+                stages = public.stages if public else []
+                has = {s.stage for s in stages if any(r.status != "missing" for r in s.results)}
+                if not public or has & wanted:
+                    found.append(other)
+                wanted -= has
+        return found
 
     def _programs(self, receipt: Receipt) -> list[ProgramKey]:
         """Return the programs that may count for a receipt's people, in its assignment."""

@@ -82,8 +82,11 @@ class JobRunner:
     def _run_with_pack(self, job: QueuedJob, done: Reply) -> Reply:
         with self._book_with(job) as (book, key):
             uploads = load_uploads(book.blobs, key)
-            public = mark_lines(self._grader, uploads, job.public) if job.public else None
-            return replace(done, public=public or check(self._grader, uploads))
+            keys = [book.blobs.put_manifest(json.loads(text)) for text in job.earlier]
+            book.blobs.flush()
+            earlier = [load_uploads(book.blobs, one) for one in keys]
+            public = mark_lines(self._grader, uploads, earlier, job.public) if job.public else None
+            return replace(done, public=public or check(self._grader, uploads, earlier))
 
     def _read(self, job: QueuedJob, done: Reply) -> Reply:
         """Find each stage's work in a hand-in, by the code that reads a download."""
