@@ -231,3 +231,15 @@ def test_the_instructor_is_told_if_no_worker_runs(simulation):
     simulation.hand_in("s1")
     simulation.wait(12)
     assert "no worker" in simulation.school.site.grading_problem
+
+
+def test_the_time_that_the_course_was_broken_is_not_blamed_on_the_workers(simulation):
+    school = simulation.school
+    simulation.wait(1)
+    (school.course / "course.yaml").write_text("stages: [")
+    school.site.watcher.refresh()
+    simulation.hand_in("s1")
+    simulation.wait(12)
+    school.edit_course()
+    simulation.wait(1)
+    assert not school.site.grading_problem

@@ -6,6 +6,7 @@ import re
 import shutil
 import socket
 import subprocess
+import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -97,3 +98,18 @@ def test_behind_https_a_backup_is_made_while_it_runs_and_is_restored(tmp_path):
     logs = "".join(path.read_text() for path in [server.log, *tmp_path.glob("*.log")])
     assert "GET /student 502" in logs
     assert not [one for one in (link, marker_link) if one.rpartition("=")[2] in logs]
+
+
+@pytest.mark.slow
+def test_the_instructor_hears_of_a_failing_reference_before_any_student_comes(open_school):
+    wrong = {"reference_solution/lists.py": "def count(words):\n    return 7\n"}
+    school = open_school(files=wrong)
+    worker, deadline = school.workers[0], time.monotonic() + 120
+    while not school.site.grading_problem and time.monotonic() < deadline:
+        school.now += 0.1
+        school.dispatch()
+        worker.run_once(0.05)
+        worker.build_releases()
+    problem = school.site.grading_problem
+    assert "of `lists` cannot be built" in problem and "the reference fails `test_words`" in problem
+    assert "cannot be built" in school.marker.text()

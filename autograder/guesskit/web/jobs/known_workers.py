@@ -61,7 +61,7 @@ class KnownWorkers:
         self._workers: dict[str, KnownWorker] = {}
         self._numbers: dict[str, int] = {}  # of the last status of each worker that there has been
         self._joined: set[str] = set()  # These have had the server's version in this session.
-        self._last_able = clock()
+        self._needed_since: float | None = None  # when a worker was first needed in vain
 
     def expect(self, welcome: Welcome, version: str) -> None:
         """Set what workers are told. In a new session, each must answer before it gets a job."""
@@ -128,8 +128,10 @@ class KnownWorkers:
             for (name, _), refusal in worker.refusals.items():
                 found.append(f"{worker.status.name} cannot grade `{name}`: {refusal.cause}")
         if not is_needed or any(w.status.version == self._version for w in self._workers.values()):
-            self._last_able = self._clock()
-        elif self._clock() - self._last_able > SILENT_SECONDS:
+            self._needed_since = None
+        elif self._needed_since is None:
+            self._needed_since = self._clock()
+        elif self._clock() - self._needed_since > SILENT_SECONDS:
             found.append(
                 "Hand-ins are waiting, since no worker with the server's version is running."
             )

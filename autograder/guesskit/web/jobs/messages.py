@@ -109,7 +109,7 @@ class Status:
     session: str
     version: str  # See `CourseVersion.identity`.
     lanes: dict[str, int]  # how many jobs it can run at once; it has none left when it stops
-    problem: str = ""  # why it can run no job
+    problem: str = ""  # why it can run no job, or cannot build a release
     built: list[str] = field(default_factory=list)  # the assignments whose packs it has
     running: list[str] = field(default_factory=list)  # the ids of its jobs
     long: list[str] = field(default_factory=list)  # those that take longer than ordinary work

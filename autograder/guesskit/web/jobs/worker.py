@@ -19,10 +19,12 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 from multiprocessing.connection import wait
 from pathlib import Path
-from typing import TextIO
+from tempfile import TemporaryFile
+from typing import IO, TextIO
 
 from guesskit._util.digests import digest
 from guesskit._util.errors import GuesskitError, error_at
+from guesskit._util.words import join_names
 from guesskit.checking.workers import count_cores
 from guesskit.course.load import load_course
 from guesskit.gradebook.storage.database import as_json, from_json
@@ -77,6 +79,7 @@ class Worker:
         self._settings, self._say, self._clock = settings, say, clock
         self._queue, self._watcher = JobQueue(settings.queue), CourseWatcher(settings.course_folder)
         self._welcome: Welcome | None = None
+        self._builder = _Builder(settings.cache)
         self._obeyed: set[str] = set()  # the ids of the orders so far
         self._replies: list[Reply] = []  # These have not been sent yet.
         self._long: set[str] = set()  # the ids of jobs that have taken long
@@ -89,8 +92,8 @@ class Worker:
 
     def work(self, should_stop: Callable[[], bool]) -> None:
         """Run until `should_stop`. While the queue is down, keep trying it."""
-        builder, trouble = _Builder(self._settings.cache), ""
-        with closing(builder), closing(self):
+        trouble = ""
+        with closing(self):
             while not should_stop():
                 is_busy = self._clock() - self._worked < _RECENT_SECONDS
                 try:
@@ -103,8 +106,12 @@ class Worker:
                 if trouble:
                     self._say("The queue works again.")
                 trouble = ""
-                if self._welcome and not self._problem:
-                    builder.keep_building(self._watcher, self._welcome.assignments)
+                self.build_releases()
+
+    def build_releases(self) -> None:
+        """Start building any release that is missing. The status says if a build has failed."""
+        if self._welcome and not self._problem:
+            self._builder.keep_building(self._watcher, self._welcome.assignments)
 
     def run_once(self, patience: float = 0) -> None:
         """Wait up to that many seconds for a lane. Then obey any orders, and report any news."""
@@ -131,6 +138,7 @@ class Worker:
 
     def close(self) -> None:
         """End the lanes, and tell the server, so that it sends their jobs elsewhere at once."""
+        self._builder.close()
         self._end_lanes(self.lanes)
         self._settings = replace(self._settings, lanes={})
         with suppress(QueueDown):
@@ -202,7 +210,7 @@ class Worker:
             welcome.session if welcome else "",
             "" if self._watcher.error else version.identity,
             settings.lanes,
-            self._find_problem(),
+            self._find_problem() or self._builder.problem,
             [
                 name
                 for name in names
@@ -240,21 +248,36 @@ class _Builder:
     def __init__(self, cache: Path) -> None:
         self._cache, self._wanted = cache, ("", set[str]())
         self._process: subprocess.Popen[str] | None = None
+        self._errors: IO[str] | None = None  # what that process prints
+        self.problem = ""  # why the last build has failed, if it has
 
     def keep_building(self, watcher: CourseWatcher, names: list[str]) -> None:
         version, status = watcher.version, self._process.poll() if self._process else None
+
+        def find_missing() -> list[str]:
+            return [n for n in names if not release_place(version, n, self._cache).bundle.exists()]
+
         if (wanted := (version.release_digest, set(names))) != self._wanted or was_killed(status):
             self.close()
-            self._wanted = wanted
-            missing = [
-                n for n in names if not release_place(version, n, self._cache).bundle.exists()
-            ]
-            self._process = start_building(version, missing, self._cache) if missing else None
+            self._wanted, self.problem = wanted, ""
+            if missing := find_missing():
+                self._errors = TemporaryFile("w+", errors="replace")  # noqa: SIM115
+                self._process = start_building(version, missing, self._cache, self._errors.fileno())
+        elif status is not None and self._errors:
+            self._errors.seek(0)
+            if (cause := self._errors.read().strip()) and (missing := find_missing()):
+                listed = join_names(missing, code=True)
+                self.problem = f"The lessons and public checks of {listed} cannot be built. {cause}"
+            self.close()
+        elif self.problem and not find_missing():  # A student's request has built them since.
+            self.problem = ""
 
     def close(self) -> None:
         if self._process:
             self._process.communicate()  # This closes its input, and so ends it.
             self._process = None
+        if self._errors:
+            self._errors.close()
 
 
 def run_worker(
