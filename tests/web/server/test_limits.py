@@ -238,3 +238,12 @@ def test_odd_names_are_cleaned_or_refused(open_term):
         term.send("ed", files, "week1", handed_in(1), status=400)
     term.regrade()
     assert term.points() == dict.fromkeys(names, 10)
+
+
+def test_a_student_who_sends_the_starter_is_told_that_it_used_no_attempt(open_school):
+    school = open_school(sums={"attempts": {"limit": 3}})
+    student = school.students["s1"]
+    student.hand_in(sums_notebook("def total(prices):\n    ...\n", "cheapest = ...\n"), "sums")
+    school.work(PACK_KINDS)
+    last_note = student.attempt(1)["notes"][-1]
+    assert last_note == "These files do not use up an attempt. You have 3 attempts left."

@@ -38,7 +38,10 @@ from guesskit.web.server.standing import is_open, standing_of
 
 routes = Blueprint("api", __name__, url_prefix="/api")
 
-BAD_LINK = "This link is not valid. It may have been replaced: ask your instructor for yours."
+BAD_LINK = (
+    "This link is not valid. Check that you have copied all of it. If you have, it may have been "
+    "replaced: ask your instructor for yours."
+)
 _FOR_OTHER_SITES = {
     "Access-Control-Allow-Origin": "*",
     "Access-Control-Allow-Headers": "Authorization, Content-Type",
@@ -148,6 +151,11 @@ def _describe(view: AttemptView, marked_apart: bool = False) -> dict[str, Any]:
         shown |= {"text": stage_text(title, results), "html": stage_html(title, results)}
         passes = all(result.is_done for result in results)
         stages.append({"stage": one.stage, "file": one.file, "passes": passes} | shown)
+    notes = [*public.notes] if public else []
+    if not view.has_work and (left := view.standing.attempts_left) is not None:
+        notes.append(
+            f"These files do not use up an attempt. You have {count_of(left, 'attempt')} left."
+        )
     return {
         "receipt": receipt.number,
         "student": visitor.person.name or visitor.person.key,
@@ -159,7 +167,7 @@ def _describe(view: AttemptView, marked_apart: bool = False) -> dict[str, Any]:
         "lines": view.lines,
         "state": view.state,
         "stages": stages,
-        "notes": public.notes if public else [],
+        "notes": notes,
     }
 
 

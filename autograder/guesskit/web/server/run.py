@@ -1,5 +1,6 @@
 """`guesskit serve`: start the course server and its workers, and run until Ctrl+C."""
 
+import logging
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -51,6 +52,7 @@ def serve(
     folder: Path, options: ServeOptions, prepare: Callable[[CourseSite], list[str]] = lambda _: []
 ) -> None:
     """Run the server. `prepare` is called before it takes requests, and returns lines to print."""
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     queue = choose_queue(options.queue)
     watcher = CourseWatcher(choose_course(folder, options.course).folder)
     insist_on_containment((str(watcher.folder), str(folder.resolve())))
