@@ -2,9 +2,12 @@
 
 import os
 import shutil
+import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+
+from guesskit._util.errors import error_at
 
 
 def write_atomically(path: Path, parts: Iterable[bytes], *, durable: bool = False) -> None:
@@ -26,3 +29,17 @@ def write_atomically(path: Path, parts: Iterable[bytes], *, durable: bool = Fals
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def write_privately(path: Path, data: bytes) -> None:
+    """Replace a file with one that only its owner can read, even while it is being written."""
+    try:
+        handle, draft = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
+        try:
+            with os.fdopen(handle, "wb") as file:
+                file.write(data)
+            Path(draft).replace(path)
+        finally:
+            Path(draft).unlink(missing_ok=True)
+    except OSError as error:
+        raise error_at(path, None, f"cannot be written ({error.strerror}).") from None

@@ -270,6 +270,10 @@ class Course:
                 return assignment
         raise GuesskitError(unknown_name("assignment", name, [a.name for a in self.assignments]))
 
+    def find_assignment(self, name: str) -> Assignment | None:
+        """Return the graded assignment that has exactly this name, or None if there is none."""
+        return next((one for one in self.assignments if one.name == name), None)
+
     def attempts_for(self, assignment: Assignment) -> Attempts:
         return assignment.attempts or self.settings.attempts
 

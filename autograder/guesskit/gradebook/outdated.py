@@ -135,7 +135,7 @@ def refuse_outdated(
     for stage in changed_stages(course, students, stages):
         raise GuesskitError(f"{_CHANGED.format(stage)} {again}")
     for score in (score for one in students for score in one.stages if score.stage in stages):
-        if any(doubt.code == "not_run" for doubt in score.result.doubts):
+        if score.awaits_run:
             if score.is_from_server:
                 raise GuesskitError(f"{_WAITING.format(score.stage)} {again}")
             raise GuesskitError(f"The grading of `{score.stage}` did not finish. {again}")

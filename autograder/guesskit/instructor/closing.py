@@ -17,7 +17,7 @@ from guesskit._util.words import count_of, join_names
 from guesskit.course.model import Course
 from guesskit.gradebook.adjustments import SavedChange, undo_decisions
 from guesskit.gradebook.outdated import deadlines_digest, penalties_are_outdated
-from guesskit.gradebook.scoring.decisions import closing_decisions
+from guesskit.gradebook.scoring.decisions import closing_decisions, stages_closed_by_hand
 from guesskit.gradebook.scoring.reported import record_scores
 from guesskit.gradebook.scoring.scores import Scorer, StudentScores
 from guesskit.gradebook.storage.records import THE_CLASS, Decision
@@ -80,7 +80,7 @@ def close(recorder: "DecisionRecorder", names: Sequence[str]) -> SavedChange:
     wanted = _parts(recorder.course, names)
 
     def make(_: object) -> list[Decision]:
-        closed = {d.stage for d in closing_decisions(recorder.book.decisions([])).values()}
+        closed = stages_closed_by_hand(recorder.book.decisions([]))
         return [Decision(THE_CLASS, stage, "close") for stage in wanted if stage not in closed]
 
     change = recorder.decide_for_the_class(make)

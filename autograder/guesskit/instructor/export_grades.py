@@ -175,11 +175,7 @@ def grades_to_export(
 
 def _without_new_work(student: StudentScores) -> StudentScores:
     """Leave out the scores that are held because the course server has yet to grade their work."""
-    stages = [
-        score
-        for score in student.stages
-        if not (score.is_from_server and any(d.code == "not_run" for d in score.result.doubts))
-    ]
+    stages = [score for score in student.stages if not (score.is_from_server and score.awaits_run)]
     return replace(student, stages=stages)
 
 

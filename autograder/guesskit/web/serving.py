@@ -6,9 +6,10 @@ import signal
 import socket
 import threading
 import webbrowser
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -88,18 +89,38 @@ def serve_until_stopped(
     if address.host not in LOOPBACK:
         lines = [*lines, "Warning: others can reach this port, and its traffic is not encrypted."]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    stop = threading.Event()
-    threading.Thread(target=_refresh_reports, args=[site, stop], daemon=True).start()
-    with suppress(KeyboardInterrupt):
+    with in_background(partial(_refresh_reports, site)), suppress(KeyboardInterrupt):
         say([*lines, "Press Ctrl+C to stop."])
         if browse:
             first = links[site.team[0].name]
             threading.Thread(target=webbrowser.open, args=[first], daemon=True).start()
         server.run()
-    stop.set()
     if any(_newest_unreported(site)):
         say(["Everything is saved. Writing the reports."])
         site.run_command("report")
+
+
+@contextmanager
+def in_background(
+    run: Callable[[threading.Event], None],
+    wake_up: threading.Event | None = None,
+    seconds_to_stop: float = 0,
+) -> Iterator[None]:
+    """Call `run` in a thread, with an event that is set when the `with` block ends.
+
+    If the thread sleeps on `wake_up`, that is set too. The block then waits for the thread to end,
+    but for no longer than `seconds_to_stop`.
+    """
+    stop = threading.Event()
+    thread = threading.Thread(target=run, args=[stop], daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        if wake_up:
+            wake_up.set()
+        thread.join(seconds_to_stop)
 
 
 def marker_links(site: MarkingSite, address: Address) -> dict[str, str]:

@@ -140,6 +140,11 @@ def test_trouble_is_shown_with_a_button_that_regrades(school):
     assert "course.yaml" in marker.open("/live").text("#problem")
 
 
+def test_an_opening_date_is_shown_as_the_start_of_that_day(school):
+    school.edit_course(sums={"opens": "2999-01-01"})
+    assert "It opens 2999-01-01 00:00" in school.marker.open("/live").text("#not-begun")
+
+
 def test_work_that_comes_while_the_class_is_read_is_no_issue(school):
     with open_folder(school.out) as book:
         read_records = book.records

@@ -39,13 +39,13 @@ def list_whole_attempts(
 
     def attempt(own: list[Submission], others: list[Submission]) -> WholeAttempt:
         """Return the latest of `own`, and of `others` for each part that `own` has no work for."""
-        present = {one.stage for one in own if one.entry.is_real_work and not one.came_with}
+        present = {one.stage for one in own if one.is_work_for_stage}
         pool = own + [one for one in others if one.stage not in present]
         pool.sort(key=lambda one: one.number)
         found = {part: choose([one for one in pool if one.stage == part]) for part in parts}
         return {part: candidates for part, candidates in found.items() if candidates}
 
-    has_download = any(one.entry.is_real_work and not one.came_with for one in downloaded)
+    has_download = any(one.is_work_for_stage for one in downloaded)
     attempts = [attempt(downloaded, on_server)] if has_download else []
     for number in dict.fromkeys(one.number for one in on_server if one.entry.is_real_work):
         attempts.append(attempt([one for one in on_server if one.number <= number], downloaded))

@@ -182,6 +182,10 @@ class Deadlines:
         moment = self.in_utc(submitted.replace(microsecond=0))
         return self.days_in((moment - due).total_seconds()) if moment else None
 
+    def days_past(self, deadline: Deadline, moment: datetime) -> int:
+        """Return how many days late a hand-in on the course server is at that moment, or 0."""
+        return (deadline.due and self.days_late(moment, deadline.due)) or 0
+
     def days_in(self, seconds_late: float) -> int:
         """Return how many days late a delay is.
 
@@ -213,8 +217,8 @@ class Deadlines:
         except OverflowError:  # The year is 1 or 9999.
             return moment
 
-    def in_words(self, moment: datetime) -> str:
-        return f"{self.in_zone(moment):%Y-%m-%d %H:%M %Z}"
+    def in_words(self, moment: datetime, seconds: bool = False) -> str:
+        return self.in_zone(moment).strftime(f"%Y-%m-%d %H:%M{':%S' if seconds else ''} %Z")
 
     def in_utc(self, moment: datetime) -> datetime | None:
         """Return a time in UTC, or None if neither it nor the course has a zone.

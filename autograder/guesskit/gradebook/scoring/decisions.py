@@ -37,6 +37,11 @@ def closing_decisions(decisions: dict[int, Decision]) -> dict[int, Decision]:
     return {key: d for key, d in in_force(own).items() if d.kind == "close"}
 
 
+def stages_closed_by_hand(decisions: dict[int, Decision]) -> set[str]:
+    """Return the stages whose assignments the instructor has closed."""
+    return {decision.stage for decision in closing_decisions(decisions).values()}
+
+
 def find_superseded(new: Decision, earlier: list[Decision]) -> Decision | None:
     """Return the earlier decision that a new one takes the place of."""
     kinds = "score", "comment", "late_days", "attempt", "extra_attempts", "item", "similarity"

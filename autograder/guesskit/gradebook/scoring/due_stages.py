@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from guesskit.gradebook.scoring.deadlines import NEVER, Deadline, Deadlines
-from guesskit.gradebook.scoring.decisions import closing_decisions
+from guesskit.gradebook.scoring.decisions import stages_closed_by_hand
 from guesskit.gradebook.storage.records import downloaded_stages
 from guesskit.gradebook.storage.store import Records, now
 from guesskit.results.reasons import format_note
@@ -41,9 +41,7 @@ class DueStages:
         # The course server has work for these stages, and takes more until they are released.
         self.on_server = downloaded_stages(one for one in downloads if one not in from_lms)
         self._fetched |= self.on_server
-        self.unreleased = self.on_server - {
-            decision.stage for decision in closing_decisions(records.decisions).values()
-        }
+        self.unreleased = self.on_server - stages_closed_by_hand(records.decisions)
 
     def standings(
         self, deadlines: Mapping[str, Deadline], scored_by_hand: Collection[str]

@@ -23,8 +23,8 @@ from guesskit.gradebook.scoring.best_attempt import (
 from guesskit.gradebook.scoring.deadlines import Deadline, Deadlines, is_same_minute
 from guesskit.gradebook.scoring.decisions import (
     StageDecisions,
-    closing_decisions,
     decisions_by_stage,
+    stages_closed_by_hand,
 )
 from guesskit.gradebook.scoring.due_stages import DueStages, StageStanding
 from guesskit.gradebook.scoring.holds import PendingScore
@@ -85,7 +85,12 @@ class StageScore:
     @property
     def is_graded(self) -> bool:
         """Return whether all its work that may count has results that need not be run again."""
-        return "" not in self.fingerprints and all(d.code != "not_run" for d in self.result.doubts)
+        return "" not in self.fingerprints and not self.awaits_run
+
+    @property
+    def awaits_run(self) -> bool:
+        """Return whether the score is held because some of its work has not been run yet."""
+        return any(doubt.code == "not_run" for doubt in self.result.doubts)
 
     @property
     def is_from_server(self) -> bool:
@@ -194,7 +199,7 @@ class Scorer:
     @cached_property
     def stages_closed_by_hand(self) -> set[str]:
         """Return the stages whose assignments the instructor has closed."""
-        return {decision.stage for decision in closing_decisions(self.records.decisions).values()}
+        return stages_closed_by_hand(self.records.decisions)
 
     @cached_property
     def closed_stages(self) -> set[str]:

@@ -57,6 +57,11 @@ class Submission:
         return None if self.stage in self.download.own else self.listing.assignment
 
     @property
+    def is_work_for_stage(self) -> bool:
+        """Return whether it has real work that was handed in for this stage's own assignment."""
+        return self.entry.is_real_work and not self.came_with
+
+    @property
     def is_server(self) -> bool:
         """Return whether it was handed in on the course server, so that its time is certain."""
         return self.listing.is_server

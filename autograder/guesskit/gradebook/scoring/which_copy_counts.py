@@ -322,7 +322,7 @@ def find_unread_files(submissions: list[Submission]) -> list[Submission]:
 
     The course server tells a student of a wrong file, so one that follows real work is left out.
     """
-    has_work = {one.stage for one in submissions if one.entry.is_real_work and not one.came_with}
+    has_work = {one.stage for one in submissions if one.is_work_for_stage}
     files = [one for one in submissions if not one.entry.stage]
     files = [
         f for f in files if not (f.is_server and f.entry.is_wrong_file and f.stage in has_work)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
-from typing import cast
+from typing import Any, cast
 from urllib.parse import urlsplit
 
 from cryptography.hazmat.primitives import serialization
@@ -78,6 +78,11 @@ class Settings:
         form = serialization.PublicFormat.SubjectPublicKeyInfo
         key = _loaded(self.private_key).public_key()
         return key.public_bytes(serialization.Encoding.PEM, form).decode()
+
+    @property
+    def key_set(self) -> dict[str, Any]:
+        """Return the public key as a JSON Web Key Set, which is empty until the key is made."""
+        return {"keys": [Registration.get_jwk(self.public_key)] if self.private_key else []}
 
     def platform(self, issuer: str, client_id: str) -> Platform | None:
         own = (one for one in self.platforms if (one.issuer, one.client_id) == (issuer, client_id))

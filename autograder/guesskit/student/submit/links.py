@@ -3,11 +3,11 @@
 import json
 import os
 import re
-import tempfile
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from guesskit._util.atomic import write_privately
 from guesskit._util.errors import GuesskitError, error_at
 
 _LINK = re.compile(
@@ -79,15 +79,10 @@ def remember(link: Link, student: str, course: str, folder: Path) -> bool:
             own = link if use.student == student else use.link
             uses.append(_Use(own, use.student, use.course, use.folder))
     rows = [vars(use) | {"link": vars(use.link)} for use in uses]
-    with suppress(OSError, RuntimeError):  # The student is then asked for it again next time.
+    # If the link cannot be stored, the student is asked for it again next time.
+    with suppress(OSError, RuntimeError, GuesskitError):
         (path := _links_file()).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        handle, draft = tempfile.mkstemp(dir=path.parent)  # Only its owner can read this file.
-        try:
-            with os.fdopen(handle, "w", encoding="utf-8") as file:
-                json.dump({"format": 1, "links": rows}, file, indent=1)
-            Path(draft).replace(path)
-        finally:
-            Path(draft).unlink(missing_ok=True)
+        write_privately(path, json.dumps({"format": 1, "links": rows}, indent=1).encode())
         return all(use.link != link for use in earlier)
     return False
 

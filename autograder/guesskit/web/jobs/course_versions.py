@@ -2,12 +2,14 @@
 
 import os
 import platform
+import subprocess
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from guesskit._util.digests import digest
 from guesskit._util.words import join_names
@@ -106,12 +108,14 @@ def name_differences(worker: Mapping[str, str], server: Mapping[str, str]) -> st
     return join_names(list(map(describe, names)), limit=_NAMED_DIFFERENCES)
 
 
-def child_environment() -> dict[str, str]:
-    """Return the environment in which a new `python -P` has the same packages as this process."""
+def start_module(name: str, *arguments: object, **options: Any) -> "subprocess.Popen[Any]":
+    """Run a module in a new Python that has the same packages. The `options` are for `Popen`."""
     extra = [str(path) for path in map(Path, sys.path) if path not in _package_folders()]
     extra = [os.path.realpath(path) for path in extra if any(Path(path).glob("*.*-info"))]
     paths = filter(None, [os.environ.get("PYTHONPATH"), *extra])
-    return {**os.environ, "PYTHONPATH": os.pathsep.join(paths)}
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(paths)}
+    command = [sys.executable, "-P", "-m", name, *map(str, arguments)]
+    return subprocess.Popen(command, env=environment, **options)
 
 
 def _describe(course: Course, fingerprints: Mapping[str, str]) -> dict[str, str]:

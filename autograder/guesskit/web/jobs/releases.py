@@ -11,15 +11,22 @@ import threading
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
 
 from filelock import FileLock
 
 from guesskit._util.errors import GuesskitError
+from guesskit._util.words import join_names
 from guesskit.course import data_files
 from guesskit.course.locate import PACK_FOLDER
 from guesskit.course.model import Assignment, Course, Stage
 from guesskit.sandbox.kills import count_kills
-from guesskit.web.jobs.course_versions import CourseVersion, CourseWatcher, child_environment
+from guesskit.web.jobs.course_versions import (
+    CourseVersion,
+    CourseWatcher,
+    start_module,
+)
 
 _KEPT = 2  # So many earlier builds are kept, since a download or a worker may still be using one.
 _TRIES = 3
@@ -44,6 +51,10 @@ class BuiltRelease:
         """Return the zip of `guesskit release`. It is written last, once all else is built."""
         return self.folder / "release.zip"
 
+    @property
+    def is_built(self) -> bool:
+        return self.bundle.exists()
+
 
 def released_stages(course: Course, assignment: Assignment) -> list[Stage]:
     """Return an assignment's parts, with the lessons that have no exercises and lead up to it."""
@@ -57,24 +68,64 @@ def released_stages(course: Course, assignment: Assignment) -> list[Stage]:
 def find_release(version: CourseVersion, assignment: str, cache: Path) -> BuiltRelease:
     """Return an assignment's release. Build it first, in another process, unless `cache` has it."""
     release, cause = release_place(version, assignment, cache), ""
-    if release.bundle.exists():
+    if release.is_built:
         return release
     with FileLock(cache / f"{assignment}.wanted"):  # However many ask at once, only one builds.
         for _ in range(_TRIES):
             with FileLock(cache / f"{assignment}.lock"):  # A build may be under way already.
-                if release.bundle.exists():
+                if release.is_built:
                     return release
-            with start_building(version, [assignment], cache, subprocess.PIPE) as builder:
+            with _start_building(version, [assignment], cache, subprocess.PIPE) as builder:
                 cause = builder.stderr.read().strip() if builder.stderr else ""
-                if not was_killed(builder.wait()):
+                if not _was_killed(builder.wait()):
                     break
-    if release.bundle.exists():
+    if release.is_built:
         return release
     changed = "The course or guesskit was changed while the lessons were built."
     raise GuesskitError(cause or f"{changed} If this lasts, start the server or the worker again.")
 
 
-def start_building(
+class BackgroundBuilder:
+    """This builds the releases before any student needs them, and again after each edit."""
+
+    def __init__(self, cache: Path) -> None:
+        self._cache, self._wanted = cache, ("", set[str]())
+        self._process: subprocess.Popen[str] | None = None
+        self._errors: IO[str] | None = None  # what that process prints
+        self.problem = ""  # why the last build has failed, if it has
+
+    def keep_building(self, watcher: CourseWatcher, names: list[str]) -> None:
+        version, status = watcher.version, self._process.poll() if self._process else None
+
+        def find_missing() -> list[str]:
+            return [n for n in names if not release_place(version, n, self._cache).is_built]
+
+        if (wanted := (version.release_digest, set(names))) != self._wanted or _was_killed(status):
+            self.close()
+            self._wanted, self.problem = wanted, ""
+            if missing := find_missing():
+                self._errors = TemporaryFile("w+", errors="replace")  # noqa: SIM115
+                self._process = _start_building(
+                    version, missing, self._cache, self._errors.fileno()
+                )
+        elif status is not None and self._errors:
+            self._errors.seek(0)
+            if (cause := self._errors.read().strip()) and (missing := find_missing()):
+                listed = join_names(missing, code=True)
+                self.problem = f"The lessons and public checks of {listed} cannot be built. {cause}"
+            self.close()
+        elif self.problem and not find_missing():  # A student's request has built them since.
+            self.problem = ""
+
+    def close(self) -> None:
+        if self._process:
+            self._process.communicate()  # This closes its input, and so ends it.
+            self._process = None
+        if self._errors:
+            self._errors.close()
+
+
+def _start_building(
     version: CourseVersion,
     assignments: Iterable[str],
     cache: Path,
@@ -84,18 +135,11 @@ def start_building(
 
     It ends as soon as its standard input is closed, so it does not outlive this process.
     """
-    command = [sys.executable, "-P", "-m", __name__, version.course.folder, cache, *assignments]
-    return subprocess.Popen(
-        list(map(str, command)),
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=errors,
-        env=child_environment(),
-        text=True,
-    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "stderr": errors}
+    return start_module(__name__, version.course.folder, cache, *assignments, **pipes, text=True)
 
 
-def was_killed(status: int | None) -> bool:
+def _was_killed(status: int | None) -> bool:
     """Return whether a builder's exit status shows that it is worth starting again."""
     return status is not None and (status < 0 or status == _DISTURBED)
 
@@ -110,7 +154,7 @@ def _build(watcher: CourseWatcher, name: str, cache: Path) -> None:
 
     course, place = watcher.version.course, release_place(watcher.version, name, cache)
     with FileLock(cache / f"{name}.lock"):
-        if place.bundle.exists():
+        if place.is_built:
             return
         stages = released_stages(course, course.assignment(name))
         release = build_release(course, [stage.name for stage in stages])

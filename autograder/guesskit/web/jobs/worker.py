@@ -19,17 +19,19 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 from multiprocessing.connection import wait
 from pathlib import Path
-from tempfile import TemporaryFile
-from typing import IO, TextIO
+from typing import TextIO
 
 from guesskit._util.digests import digest
 from guesskit._util.errors import GuesskitError, error_at
-from guesskit._util.words import join_names
 from guesskit.checking.workers import count_cores
 from guesskit.course.load import load_course
 from guesskit.gradebook.storage.database import as_json, from_json
 from guesskit.sandbox.guards import insist_on_containment, require_containment
-from guesskit.web.jobs.course_versions import CourseWatcher, child_environment, name_differences
+from guesskit.web.jobs.course_versions import (
+    CourseWatcher,
+    name_differences,
+    start_module,
+)
 from guesskit.web.jobs.credentials import (
     ADDRESS,
     CREDENTIALS_FILE,
@@ -40,7 +42,7 @@ from guesskit.web.jobs.credentials import (
 from guesskit.web.jobs.lanes import Lane, purpose_of
 from guesskit.web.jobs.messages import WITH_COURSE, WITH_PACK, QueuedJob, Reply, Status, Welcome
 from guesskit.web.jobs.queue import JobQueue, QueueDown
-from guesskit.web.jobs.releases import release_place, start_building, was_killed
+from guesskit.web.jobs.releases import BackgroundBuilder, release_place
 
 _REPORT_SECONDS = 1
 _BUSY_SECONDS, _IDLE_SECONDS = 0.02, 0.1  # how long to wait between two looks at the queue
@@ -79,7 +81,7 @@ class Worker:
         self._settings, self._say, self._clock = settings, say, clock
         self._queue, self._watcher = JobQueue(settings.queue), CourseWatcher(settings.course_folder)
         self._welcome: Welcome | None = None
-        self._builder = _Builder(settings.cache)
+        self._builder = BackgroundBuilder(settings.cache)
         self._obeyed: set[str] = set()  # the ids of the orders so far
         self._replies: list[Reply] = []  # These have not been sent yet.
         self._long: set[str] = set()  # the ids of jobs that have taken long
@@ -211,11 +213,7 @@ class Worker:
             "" if self._watcher.error else version.identity,
             settings.lanes,
             self._find_problem() or self._builder.problem,
-            [
-                name
-                for name in names
-                if release_place(version, name, settings.cache).bundle.exists()
-            ],
+            [name for name in names if release_place(version, name, settings.cache).is_built],
             running,
             sorted(self._long),
             self._replies,
@@ -240,44 +238,6 @@ class Worker:
             self._say(problem or "This worker now has the server's version.")
         self._problem = problem
         return problem
-
-
-class _Builder:
-    """This builds the releases before any student needs them, and again after each edit."""
-
-    def __init__(self, cache: Path) -> None:
-        self._cache, self._wanted = cache, ("", set[str]())
-        self._process: subprocess.Popen[str] | None = None
-        self._errors: IO[str] | None = None  # what that process prints
-        self.problem = ""  # why the last build has failed, if it has
-
-    def keep_building(self, watcher: CourseWatcher, names: list[str]) -> None:
-        version, status = watcher.version, self._process.poll() if self._process else None
-
-        def find_missing() -> list[str]:
-            return [n for n in names if not release_place(version, n, self._cache).bundle.exists()]
-
-        if (wanted := (version.release_digest, set(names))) != self._wanted or was_killed(status):
-            self.close()
-            self._wanted, self.problem = wanted, ""
-            if missing := find_missing():
-                self._errors = TemporaryFile("w+", errors="replace")  # noqa: SIM115
-                self._process = start_building(version, missing, self._cache, self._errors.fileno())
-        elif status is not None and self._errors:
-            self._errors.seek(0)
-            if (cause := self._errors.read().strip()) and (missing := find_missing()):
-                listed = join_names(missing, code=True)
-                self.problem = f"The lessons and public checks of {listed} cannot be built. {cause}"
-            self.close()
-        elif self.problem and not find_missing():  # A student's request has built them since.
-            self.problem = ""
-
-    def close(self) -> None:
-        if self._process:
-            self._process.communicate()  # This closes its input, and so ends it.
-            self._process = None
-        if self._errors:
-            self._errors.close()
 
 
 def run_worker(
@@ -322,10 +282,9 @@ class OwnWorker:
             return self._id
         if not self._process and time.monotonic() >= self._not_before:
             self._id, self._not_before = secrets.token_hex(16), time.monotonic() + _RESTART_SECONDS
-            command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
             # Linux may share the cores out by session, and the server's share is for receipts.
-            self._process = subprocess.Popen(
-                command, 0, stdin=pipe, env=child_environment(), start_new_session=True
+            self._process = start_module(
+                __name__, bufsize=0, stdin=subprocess.PIPE, start_new_session=True
             )
             settings = replace(self._settings, id=self._id)
             paths = {"course_folder": str(settings.course_folder), "cache": str(settings.cache)}

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
@@ -154,6 +155,10 @@ class RequestContext:
         """Describe a change as HTML. If names are hidden, those of its students are masked."""
         [said] = self.messages([self.describe(change)], self.snapshot.students_of(change))
         return Markup(said)
+
+    def local_time(self, iso: str) -> str:
+        """Return a stored time as the pages show it, in the course's time zone."""
+        return self.snapshot.deadlines.in_words(datetime.fromisoformat(iso))
 
     def has_page(self, path: str) -> bool:
         """Return whether the app has a route. The course server adds some to the marking app's."""

@@ -13,7 +13,7 @@ from guesskit._util.digests import digest
 from guesskit.course.model import Course, Exercise
 from guesskit.gradebook.people.questions import Question, open_questions
 from guesskit.gradebook.regrade_requests import RegradeRequest, read_requests
-from guesskit.gradebook.scoring.deadlines import Deadline
+from guesskit.gradebook.scoring.deadlines import Deadline, Deadlines
 from guesskit.gradebook.scoring.decisions import Rubrics, collect_rubrics, in_force, original_of
 from guesskit.gradebook.scoring.scores import Scorer, StageScore, StudentScores
 from guesskit.gradebook.storage.receipts import Receipt
@@ -56,7 +56,7 @@ class StudentView:
         self.being_graded = being_graded
         own = [one for one in scores.stages if one.stage not in being_graded]
         # Another process may grade these stages, and nothing in the gradebook would announce that.
-        self.not_run = {s.stage for s in own if any(d.code == "not_run" for d in s.result.doubts)}
+        self.not_run = {one.stage for one in own if one.awaits_run}
         # A team's request is in the queue once, as the work of the member who sent it.
         self.open_requests = [r for r in requests if not r.answer and r.sender in self.person.rows]
         stages = {one.stage for one in own if one.result.review}
@@ -187,6 +187,11 @@ class ClassSnapshot:
     @cached_property
     def rubrics(self) -> Rubrics:
         return collect_rubrics(d for d in self.in_force.values() if d.row == THE_CLASS)
+
+    @cached_property
+    def deadlines(self) -> Deadlines:
+        """Return the course's deadlines, without any student's extension."""
+        return Deadlines(self.course, [])
 
     @cached_property
     def stages(self) -> list[str]:

@@ -3,14 +3,12 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 from pathlib import PurePosixPath
 
 from flask import Blueprint, Response, abort, redirect, request, send_file
 from flask.typing import ResponseReturnValue
 
 from guesskit.gradebook.adjustments import Adjuster
-from guesskit.gradebook.scoring.deadlines import Deadlines
 from guesskit.gradebook.scoring.which_copy_counts import Attempt
 from guesskit.gradebook.storage.receipts import Receipt
 from guesskit.gradebook.storage.records import NO_STAGE, Decision
@@ -75,7 +73,6 @@ def hand_in(student_id: str, stage: str) -> str:
         attempts=attempts,
         receipts=_receipt_rows(student, stage, attempts),
         requests=[one for one in student.requests if one.stage == stage],
-        local_time=_local_time,
         views=[(row, _view(student, stage, row, places)) for row in shown],
         places=places,
         models=snapshot.lesson(stage).model_answers,
@@ -99,10 +96,6 @@ def _receipt_rows(
         return next((row for row in attempts if row.attempt.copy.content in contents), None)
 
     return [(receipt, attempt_in(receipt)) for receipt in receipts]
-
-
-def _local_time(iso: str) -> str:
-    return Deadlines(context.snapshot.course, []).in_words(datetime.fromisoformat(iso))
 
 
 def _whole_comment(student: StudentView, stage: str) -> str:

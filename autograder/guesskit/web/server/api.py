@@ -16,14 +16,12 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from guesskit._util.words import count_of
 from guesskit.course.data_files import hand_in_files
-from guesskit.course.model import Assignment
-from guesskit.gradebook.scoring.scores import Scorer
 from guesskit.reports.html.fragments import stage_html
 from guesskit.reports.notebook import marked_line_output
 from guesskit.reports.plain_text import stage_text
 from guesskit.web.marking.access import Gate
 from guesskit.web.server.assignment_view import AssignmentView
-from guesskit.web.server.attempts import AttemptView, own_receipt, own_scorer, view_attempt
+from guesskit.web.server.attempts import AttemptView, own_receipt, view_attempt
 from guesskit.web.server.hand_in import (
     MOST_BYTES,
     MOST_FILES,
@@ -34,7 +32,7 @@ from guesskit.web.server.hand_in import (
     which_assignment,
 )
 from guesskit.web.server.site import sign_in, visitor
-from guesskit.web.server.standing import is_open, standing_of
+from guesskit.web.server.standing import is_open
 
 routes = Blueprint("api", __name__, url_prefix="/api")
 
@@ -66,22 +64,21 @@ GATE = Gate(_admit, allows_other_sites=True)
 
 @routes.get("/assignments")
 def assignments() -> dict[str, Any]:
-    course, scorer = visitor.course, own_scorer(visitor)
-    found = [_before_handing_in(one, scorer) for one in course.assignments if is_open(course, one)]
+    course, scorer, now = visitor.course, visitor.new_scorer(), datetime.now(UTC)
+    opened = [one for one in course.assignments if is_open(course, one, now)]
+    found = [_before_handing_in(AssignmentView(visitor, scorer, one, now)) for one in opened]
     who = visitor.person.name or visitor.person.key
     limits = {"bytes": MOST_BYTES, "files": MOST_FILES}
     return {"course": course.settings.title, "student": who, "assignments": found, "limits": limits}
 
 
-def _before_handing_in(assignment: Assignment, scorer: Scorer) -> dict[str, Any]:
+def _before_handing_in(view: AssignmentView) -> dict[str, Any]:
     """Describe an assignment's files, and what a hand-in would cost the student now."""
-    book, course, person, now = visitor.book, visitor.course, visitor.person, datetime.now(UTC)
-    standing = standing_of(book, scorer, person, assignment, now)
-    rules, due, costs = course.attempts_for(assignment), standing.deadline.due, []
-    if due and (days := scorer.deadlines.days_late(now, due)):
-        when = scorer.deadlines.in_words(due)
+    assignment, standing, rules, costs = view.assignment, view.standing, view.rules, []
+    if (due := standing.deadline.due) and (days := view.days_late):
+        when = view.scorer.deadlines.in_words(due)
         costs.append(f"It was due {when}, so this hand-in is {count_of(days, 'day')} late.")
-    if warning := AssignmentView(visitor, scorer, assignment, now).late_warning:
+    if warning := view.late_warning:
         costs.append(warning)
     if left := standing.attempts_left:
         which = "your last attempt" if left == 1 else f"one of your {left} remaining attempts"
@@ -90,17 +87,16 @@ def _before_handing_in(assignment: Assignment, scorer: Scorer) -> dict[str, Any]
         costs.append(
             f"You must then wait {count_of(rules.minutes_between, 'minute')} for the next."
         )
-    stages = course.graded_parts(assignment)
     parts = [
         {"stage": one.name, "title": one.title, "files": [one.hand_in, *hand_in_files(one)[1:]]}
-        for one in map(course.stage, stages)
+        for one in view.parts
     ]
     return {
         "name": assignment.name,
         "title": assignment.title,
-        "stages": stages,
+        "stages": [one.name for one in view.parts],
         "parts": parts,
-        "team": len(visitor.team(assignment)) > 1,
+        "team": bool(view.teammates),
         "costs": costs,
         "refusal": standing.refusal,
         "last_files": standing.receipts[-1].files if standing.receipts else {},

@@ -10,8 +10,9 @@ from functools import cached_property
 from guesskit._util.words import count_of, format_number
 from guesskit.course.data_files import hand_in_files
 from guesskit.course.model import Assignment, Attempts, Stage
+from guesskit.gradebook.regrade_requests import RegradeRequest
 from guesskit.gradebook.scoring.scores import Scorer
-from guesskit.gradebook.storage.records import Person, rows_of
+from guesskit.gradebook.storage.records import Person
 from guesskit.instructor.reporting import FeedbackBuilder
 from guesskit.reports.html.pages import StageFeedback
 from guesskit.web.jobs.releases import released_stages
@@ -69,7 +70,7 @@ class AssignmentView:
     @property
     def days_late(self) -> int:
         """Return how many days late a hand-in would be now."""
-        return self._days_late(self.standing, self.now)
+        return self.scorer.deadlines.days_past(self.standing.deadline, self.now)
 
     @cached_property
     def has_other_work(self) -> bool:
@@ -105,8 +106,7 @@ class AssignmentView:
         if warning := self._warn(self.scorer, own.person, self.standing):
             return warning
         for person in self.teammates:  # A teammate may not have this student's extension.
-            records = own.book.records(rows_of([person]))
-            scorer = Scorer(own.course, records, own.class_list.people, own.book.blobs)
+            scorer = own.new_scorer(person)
             standing = standing_of(own.book, scorer, person, self.assignment, self.now)
             if self._warn(scorer, person, standing):
                 return (
@@ -116,7 +116,7 @@ class AssignmentView:
         return ""
 
     def _warn(self, scorer: Scorer, person: Person, standing: Standing) -> str:
-        if not (days := self._days_late(standing, self.now)):
+        if not (days := self.scorer.deadlines.days_past(standing.deadline, self.now)):
             return ""
         earlier = reversed(view_attempts(self.visitor, scorer, standing))
         last = next((attempt for attempt in earlier if attempt.has_work), None)
@@ -131,10 +131,6 @@ class AssignmentView:
             f"A hand-in now is {count_of(days, 'day')} late, and replaces {replaced}. "
             "Your grade may go down, even if the new work is better."
         )
-
-    def _days_late(self, standing: Standing, moment: datetime) -> int:
-        due = standing.deadline.due
-        return (due and self.scorer.deadlines.days_late(moment, due)) or 0
 
     @cached_property
     def grade(self) -> ReleasedGrade | None:
@@ -155,5 +151,5 @@ class AssignmentView:
         return [view for view in views if view.result.stage] or views
 
     @cached_property
-    def requests(self) -> list[regrades.RegradeRequest]:
+    def requests(self) -> list[RegradeRequest]:
         return regrades.requests_of(self.visitor, self.assignment) if self.grade else []

@@ -98,18 +98,11 @@ class AttemptView:
         return lines
 
 
-def own_scorer(visitor: Visitor) -> Scorer:
-    """Return a scorer that has only the visitor's records."""
-    book = visitor.book
-    records = book.records(visitor.person.all_rows)
-    return Scorer(visitor.course, records, visitor.class_list.people, book.blobs)
-
-
 def own_receipt(visitor: Visitor, number: int) -> Receipt:
     """Return one of the visitor's receipts. Somebody else's is refused like one that is unknown."""
     receipt = visitor.book.receipts.get(number)
-    names = {assignment.name for assignment in visitor.course.assignments}
-    if receipt and receipt.assignment in names and set(receipt.rows) & set(visitor.person.rows):
+    is_own = receipt and set(receipt.rows) & set(visitor.person.rows)
+    if receipt and is_own and visitor.course.find_assignment(receipt.assignment):
         return receipt
     raise Refusal("You have no receipt with that number.", 404)
 
@@ -122,7 +115,7 @@ def state_of(receipt: Receipt) -> State:
 
 
 def view_attempt(visitor: Visitor, receipt: Receipt) -> AttemptView:
-    scorer, assignment = own_scorer(visitor), visitor.course.assignment(receipt.assignment)
+    scorer, assignment = visitor.new_scorer(), visitor.course.assignment(receipt.assignment)
     standing = standing_of(visitor.book, scorer, visitor.person, assignment, datetime.now(UTC))
     numbers = [one.number for one in standing.receipts]
     return _view(visitor, scorer, standing, numbers.index(receipt.number))
@@ -134,10 +127,9 @@ def view_attempts(visitor: Visitor, scorer: Scorer, standing: Standing) -> list[
 
 
 def _view(visitor: Visitor, scorer: Scorer, standing: Standing, index: int) -> AttemptView:
-    receipt, due, deadlines = standing.receipts[index], standing.deadline.due, scorer.deadlines
+    receipt, deadlines = standing.receipts[index], scorer.deadlines
     at = datetime.fromisoformat(receipt.at)
-    time = f"{deadlines.in_zone(at):%Y-%m-%d %H:%M:%S %Z}"
-    days = (due and deadlines.days_late(at, due)) or 0
+    time, days = deadlines.in_words(at, seconds=True), deadlines.days_past(standing.deadline, at)
     sender = visitor.class_list.person_of.get(receipt.rows[0])
     teammate = "" if not sender or sender.key == visitor.person.key else sender.name or sender.key
     return AttemptView(receipt, standing, index + 1, time, days, teammate, visitor.book.receipts)

@@ -6,8 +6,10 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
+from guesskit._util.atomic import write_privately
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.folder import open_folder
 from guesskit.web.jobs.credentials import CREDENTIALS_FILE, SQLITE, QueueSettings, read_credentials
@@ -15,14 +17,14 @@ from guesskit.web.jobs.dispatcher import Dispatcher
 from guesskit.web.jobs.queue import JobQueue
 from guesskit.web.jobs.steps import Steps
 from guesskit.web.jobs.worker import OwnWorker, WorkerSettings, lanes_for
-from guesskit.web.server.links import write_privately
 from guesskit.web.server.site import CourseSite
 from guesskit.web.server.standing import is_open
+from guesskit.web.serving import in_background
 
 _QUEUE_FILE = ".queue/queue.sqlite"
 _BUSY_SECONDS, _IDLE_SECONDS = 0.02, 0.5  # how long to wait between two looks at the queue
 _WATCH_SECONDS = 1  # how often to look for edits to the course
-_STOPPING_SECONDS = 15
+_STOPPING_SECONDS = 15  # The dispatcher may be waiting for a queue that does not answer.
 
 
 def choose_queue(option: str | None) -> QueueSettings:
@@ -55,21 +57,17 @@ def grading_in_background(
     site: CourseSite, workers: int, queue: QueueSettings | None = None
 ) -> Iterator[None]:
     """Grade hand-ins until the block ends, on that many cores here and on any other workers."""
-    settings, stop = worker_settings(site, workers, queue), threading.Event()
+    settings = worker_settings(site, workers, queue)
     if settings.queue.service == SQLITE:
         Path(settings.queue.url).unlink(missing_ok=True)  # Nothing in it is of use any more.
     else:
         write_privately(site.folder / CREDENTIALS_FILE, settings.queue.as_file())
     own = OwnWorker(settings) if workers else None
-    arguments = site, JobQueue(settings.queue), own, stop
-    thread = threading.Thread(target=_dispatch, args=arguments, daemon=True)
-    thread.start()
+    dispatch = partial(_dispatch, site, JobQueue(settings.queue), own)
     try:
-        yield
+        with in_background(dispatch, site.wake_up, _STOPPING_SECONDS):
+            yield
     finally:
-        stop.set()
-        site.wake_up.set()
-        thread.join(_STOPPING_SECONDS)  # It may be waiting for a queue that does not answer.
         if own:
             own.close()
 

@@ -21,7 +21,6 @@ from guesskit.gradebook.storage.records import (
     Person,
     StoredCopy,
     StoredDownload,
-    rows_of,
 )
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.store_download import store_uploads
@@ -63,7 +62,7 @@ def accept(
     is returned, so a student who got no reply can send them again without using an attempt.
     """
     now = (now or datetime.now(UTC)).replace(microsecond=0)  # Only the demo gives a time.
-    book, course, class_list = visitor.book, visitor.course, visitor.class_list
+    book, course = visitor.book, visitor.course
     if wait := visitor.site.hand_in_rate.use(visitor.person.key):
         raise Refusal(f"That is too many hand-ins in a minute. Wait {wait} seconds.", 429, wait)
     files = _checked_files(sent)
@@ -73,8 +72,7 @@ def accept(
     team = visitor.team(assignment)
     digests = {path: digest(data, 64) for path, data in files.items()}
     with book.writing():
-        records = book.records(rows_of(person for person, _ in team))
-        scorer = Scorer(course, records, class_list.people, book.blobs)
+        scorer = visitor.new_scorer(*(person for person, _ in team))
         standings = [standing_of(book, scorer, person, assignment, now) for person, _ in team]
         earlier = [standing.receipts[-1] for standing in standings if standing.receipts]
         members = zip(team, standings, strict=True)

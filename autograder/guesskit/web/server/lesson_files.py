@@ -6,7 +6,6 @@ the server's threads.
 
 import logging
 import subprocess
-import sys
 import threading
 import time
 import zipfile
@@ -16,7 +15,7 @@ from pathlib import Path, PurePosixPath
 
 from guesskit._util.errors import GuesskitError
 from guesskit.course.model import Assignment, Course, Stage
-from guesskit.web.jobs.course_versions import CourseVersion, child_environment
+from guesskit.web.jobs.course_versions import CourseVersion, start_module
 from guesskit.web.jobs.releases import find_release, release_place
 from guesskit.web.server.hand_in import Refusal
 
@@ -87,15 +86,9 @@ def colab_path(stage: Stage) -> PurePosixPath:
 
 def _build_for_colab(course: Course, assignment: Assignment, bundle: Path, path: Path) -> None:
     """Build in another process, since drawing pictures and compressing would slow every page."""
-    command = [sys.executable, "-P", "-m", "guesskit.web.server.colab_lessons"]
-    done = subprocess.run(
-        [*command, str(course.folder), assignment.name, str(bundle), str(path)],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        env=child_environment(),
-        text=True,
-        errors="replace",
-        check=False,
-    )
-    if done.returncode:
-        raise GuesskitError(done.stderr.strip())
+    module, arguments = "guesskit.web.server.colab_lessons", [assignment.name, bundle, path]
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with start_module(module, course.folder, *arguments, **pipes, errors="replace") as builder:
+        errors = builder.communicate()[1]
+    if builder.returncode:
+        raise GuesskitError(errors.strip())

@@ -1,12 +1,12 @@
 """Give each student on a roster a personal link, and tell whose link a request has."""
 
-import os
 import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from guesskit._util.errors import GuesskitError, error_at
+from guesskit._util.atomic import write_privately
+from guesskit._util.errors import GuesskitError
 from guesskit._util.words import count_of, join_names
 from guesskit.gradebook.people.names import find_people
 from guesskit.gradebook.storage.records import LTI_ID, Person
@@ -142,14 +142,3 @@ def run_links(
             yield f"No roster has an email address for {join_names(lacking, limit=5)}."
     if without := [person.label for person in people if person.key not in links]:
         yield f"These have no link until you use --renew: {join_names(without, limit=10)}."
-
-
-def write_privately(path: Path, data: bytes) -> None:
-    """Replace a file with one that only its owner can ever have read."""
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
-    try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(data)
-        draft.replace(path)
-    except OSError as error:
-        raise error_at(path, None, f"cannot be written ({error.strerror}).") from None

@@ -9,7 +9,7 @@ from flask import Blueprint, abort, current_app, request
 from flask.blueprints import BlueprintSetupState
 
 from guesskit._util.words import count_of, join_names
-from guesskit.course.model import Assignment, read_moment
+from guesskit.course.model import Assignment
 from guesskit.gradebook.outdated import changed_stages, penalties_are_outdated
 from guesskit.gradebook.scoring.deadlines import Deadlines
 from guesskit.web.jobs.messages import GRADE, PUBLIC, READ
@@ -18,7 +18,7 @@ from guesskit.web.marking.context import context
 from guesskit.web.server.progress import GROUPS, AssignmentProgress, PublicSummaries
 from guesskit.web.server.release_outcome import release_outcomes
 from guesskit.web.server.site import site
-from guesskit.web.server.standing import is_open
+from guesskit.web.server.standing import opening_time
 
 routes = Blueprint("live", __name__)
 _SLOW_SECONDS = 120  # The page says so when a hand-in has waited this long.
@@ -72,8 +72,7 @@ def before_release(name: str) -> str:
     progress = _progress(assignment, now)
     outcomes = release_outcomes(context.book, snapshot.course, assignment)
     held = [snapshot.student(p.key) for one in outcomes for p, reason in one.people if reason]
-    deadlines = Deadlines(snapshot.course, [])
-    due = deadlines.due(None, progress.parts[-1])
+    due = snapshot.deadlines.due(None, progress.parts[-1])
     return _page(
         "release.html",
         now,
@@ -87,21 +86,18 @@ def before_release(name: str) -> str:
 
 
 def _page(template: str, now: datetime, **values: Any) -> str:
-    deadlines = Deadlines(context.snapshot.course, [])
     return context.page(
         template,
         GROUPS=GROUPS,
         problem=site.grading_problem,
-        dates=partial(_dates, deadlines, now),
-        local_time=lambda iso: deadlines.in_words(datetime.fromisoformat(iso)),
+        dates=partial(_dates, now),
         time_since=lambda start: _duration((now - start).total_seconds()),
         **values,
     )
 
 
 def _assignment(name: str) -> Assignment:
-    found = (one for one in context.snapshot.course.assignments if one.name == name)
-    return next(found, None) or abort(404)
+    return context.snapshot.course.find_assignment(name) or abort(404)
 
 
 def _progress(assignment: Assignment, now: datetime) -> AssignmentProgress:
@@ -110,11 +106,10 @@ def _progress(assignment: Assignment, now: datetime) -> AssignmentProgress:
     return AssignmentProgress(context.snapshot, assignment, summary_of, now)
 
 
-def _dates(deadlines: Deadlines, now: datetime, progress: AssignmentProgress) -> str:
+def _dates(now: datetime, progress: AssignmentProgress) -> str:
     """Say when an assignment opens, if that is still to come, and when it is due."""
-    sentences, assignment = [], progress.assignment
-    if assignment.opens and not is_open(context.snapshot.course, assignment, now):
-        opens = deadlines.in_utc(read_moment(assignment.opens)) or now
+    sentences, deadlines = [], context.snapshot.deadlines
+    if (opens := opening_time(context.snapshot.course, progress.assignment)) and opens > now:
         sentences.append(f"It opens {deadlines.in_words(opens)}.")
     if due := deadlines.due(None, progress.parts[-1]):
         sentences.append(f"It {'is' if due > now else 'was'} due {deadlines.in_words(due)}.")

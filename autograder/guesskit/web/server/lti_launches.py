@@ -11,7 +11,6 @@ from urllib.parse import urlencode, urlsplit
 import jinja2
 from flask import Blueprint, Response, current_app, make_response, redirect, request
 from flask.typing import ResponseReturnValue
-from pylti1p3.registration import Registration
 
 from guesskit.course.model import Assignment
 from guesskit.gradebook.storage.database import as_json
@@ -52,8 +51,7 @@ def _limit_size() -> None:
 
 @routes.get("/keys")
 def keys() -> dict[str, Any]:
-    settings = read_settings(open_book())
-    return {"keys": [Registration.get_jwk(settings.public_key)] if settings.private_key else []}
+    return read_settings(open_book()).key_set
 
 
 @routes.route("/login", methods=["GET", "POST"])
@@ -92,7 +90,7 @@ def _answer(book: Gradebook, settings: Settings, launch: Launch) -> Response:
     _learn_addresses(book, settings, launch)
     if launch.picking:
         return _picker(book, settings, launch)
-    assignment = next((a for a in site.course.assignments if a.name == launch.assignment), None)
+    assignment = site.course.find_assignment(launch.assignment)
     if member.is_staff:
         return _page("teacher", assignment=assignment, launch=launch)
     person = enrol(book, launch.course.issuer, member, site.class_list(book).person_of)

@@ -2,16 +2,13 @@
 
 import json
 from collections import defaultdict
-from datetime import datetime
 from typing import Any, cast
 
 from flask import Blueprint, Flask, current_app, request
 from itsdangerous import BadData
-from pylti1p3.registration import Registration
 from werkzeug.local import LocalProxy
 
 from guesskit._util.errors import GuesskitError
-from guesskit.gradebook.scoring.deadlines import Deadlines
 from guesskit.gradebook.storage.database import from_json
 from guesskit.integrations.lti.launch import PlatformKeys, signer
 from guesskit.integrations.lti.members import enrolled_rows
@@ -63,19 +60,19 @@ def page() -> str:
     for entry in (entries := outbox.in_states(PROBLEMS) + outbox.in_states(["left_out"])):
         groups[entry.url][entry.state, entry.error or entry.why_not].append(entry)
     counts = {one.service.url: outbox.counts(one.service.url) for one in settings.columns}
-    fetched, deadlines = book.meta("lti_fetched"), Deadlines(site.course, [])
+    fetched = book.meta("lti_fetched")
     named = {entry.row for entry in entries if entry.why_not or entry.error}
     return context.page(
         "lms.html",
         [s for s in students if s.person.may_be or named.intersection(s.person.rows)],
         settings=settings,
         url=url,
-        key_set=json.dumps({"keys": [Registration.get_jwk(settings.public_key)]}),
+        key_set=json.dumps(settings.key_set),
         canvas=json.dumps(_canvas_configuration(url), indent=2),
         offer=offer and _read_offer(settings, offer),
         sync=sync,
         offer_text=offer,
-        fetched=fetched and deadlines.in_words(datetime.fromisoformat(fetched)),
+        fetched=fetched and context.local_time(fetched),
         titles={one.name: one.title or one.name for one in site.course.assignments},
         points={one.name: lti_launches.points_of(one) for one in site.course.assignments},
         obstacle=lambda column: column_obstacle(settings, site.course, column),

@@ -7,13 +7,13 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 from guesskit._util.errors import GuesskitError
 from guesskit._util.words import format_number
 from guesskit.course.model import Assignment, Course
-from guesskit.gradebook.scoring.decisions import closing_decisions
+from guesskit.gradebook.scoring.decisions import stages_closed_by_hand
 from guesskit.gradebook.scoring.reported import compare_scores, reported_scores
 from guesskit.gradebook.storage.records import Person, rows_of
 from guesskit.gradebook.storage.store import Gradebook, now
@@ -33,6 +33,7 @@ from guesskit.integrations.lti.settings import (
 from guesskit.web.server.links import write_links
 from guesskit.web.server.released import ReleasedGrade, released_grades
 from guesskit.web.server.site import CourseSite
+from guesskit.web.serving import in_background
 
 FETCH_SECONDS = 3600  # how often the class list and the columns are fetched
 _LOOK_SECONDS = 1  # how often to look for changed scores
@@ -238,7 +239,7 @@ class _Planner:
     ) -> None:
         assert settings.course
         url, outbox, class_list = column.service.url, Outbox(book), self._site.class_list(book)
-        assignment = next((a for a in course.assignments if a.name == column.assignment), None)
+        assignment = course.find_assignment(column.assignment)
         obstacle, grades = column_obstacle(settings, course, column), {}
         if assignment and assignment.name in released and not obstacle:
             grades = released_grades(book, course, class_list.people, assignment, only)
@@ -270,7 +271,7 @@ def column_obstacle(settings: Settings, course: Course, column: Column) -> str:
     """Return why a column can get no scores, or "" if it can."""
     if column.is_gone:
         return "The LMS no longer has this column."
-    if not any(one.name == column.assignment for one in course.assignments):
+    if not course.find_assignment(column.assignment):
         return f"The course has no assignment called {column.assignment}."
     if settings.column_for(column.assignment) is not column:
         return "Another column gets this assignment's scores."
@@ -312,16 +313,14 @@ def _record(
 
 
 def _released_assignments(book: Gradebook, course: Course) -> set[str]:
-    closed = {decision.stage for decision in closing_decisions(book.decisions([])).values()}
+    closed = stages_closed_by_hand(book.decisions([]))
     return {one.name for one in course.assignments if closed.issuperset(course.graded_parts(one))}
 
 
-@contextmanager
-def syncing_in_background(sync: LmsSync) -> Iterator[None]:
+def syncing_in_background(sync: LmsSync) -> AbstractContextManager[None]:
     """Run `sync` until the block ends. A call that is then under way is repeated at the restart."""
-    stop = threading.Event()
 
-    def run() -> None:
+    def run(stop: threading.Event) -> None:
         while not stop.is_set():
             sync.wake_up.clear()
             try:
@@ -335,11 +334,4 @@ def syncing_in_background(sync: LmsSync) -> Iterator[None]:
                 sync.fault = fault
             sync.wake_up.wait(_LOOK_SECONDS * (10 if sync.fault else 1))
 
-    thread = threading.Thread(target=run, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        sync.wake_up.set()
-        thread.join(1)
+    return in_background(run, sync.wake_up, seconds_to_stop=1)

@@ -11,7 +11,7 @@ from datetime import datetime
 from functools import cached_property
 
 from guesskit.course.model import Assignment, Course
-from guesskit.gradebook.scoring.decisions import closing_decisions
+from guesskit.gradebook.scoring.decisions import stages_closed_by_hand
 from guesskit.gradebook.storage.receipts import Receipt, ReceiptStore
 from guesskit.reports.class_report import mistake_title
 from guesskit.reports.wording import is_final
@@ -173,8 +173,7 @@ class AssignmentProgress:
         now: datetime,
     ) -> None:
         self.assignment, self.parts = assignment, snapshot.course.graded_parts(assignment)
-        closed = {decision.stage for decision in closing_decisions(snapshot.decisions).values()}
-        self.is_released = closed.issuperset(self.parts)
+        self.is_released = stages_closed_by_hand(snapshot.decisions).issuperset(self.parts)
         everyone = (
             StudentProgress(student, assignment.name, self.parts, summary_of, now, self.is_released)
             for student in snapshot.students.values()

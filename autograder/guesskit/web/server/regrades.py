@@ -14,14 +14,11 @@ from guesskit.gradebook.regrade_requests import (
     request_decisions,
 )
 from guesskit.gradebook.scoring.scores import Scorer
-from guesskit.gradebook.storage.records import Person, rows_of
+from guesskit.gradebook.storage.records import Person
 from guesskit.gradebook.storage.store import now
-from guesskit.web.server.attempts import own_scorer
 from guesskit.web.server.hand_in import Refusal, refuse_link
 from guesskit.web.server.site import Visitor
 from guesskit.web.server.standing import is_open, is_released
-
-__all__ = ["MOST_CHARACTERS", "RegradeRequest", "ask", "requests_of"]
 
 MOST_CHARACTERS = 2000  # in one request
 _MOST_IN_A_DAY = 20  # One student may send this many requests in any 24 hours.
@@ -41,7 +38,7 @@ def ask(visitor: Visitor, stage: str, exercise: str, text: str) -> None:
         raise Refusal(f"{limit}, and this one has {len(text):,}.", 413)
     refuse_link(visitor, "this request", text.encode())
     with book.writing():
-        scorer = own_scorer(visitor)
+        scorer = visitor.new_scorer()
         if not is_released(scorer, visitor.person, assignment, datetime.now(UTC)):
             raise Refusal(f"Your grade for {assignment.title} has not been released yet.", 409)
         earlier = read_requests(scorer.records.decisions)
@@ -60,7 +57,7 @@ def requests_of(visitor: Visitor, assignment: Assignment) -> list[RegradeRequest
 
     There are none until the visitor's own grade is released, since an answer may quote it.
     """
-    scorer = own_scorer(visitor)
+    scorer = visitor.new_scorer()
     if not is_released(scorer, visitor.person, assignment, datetime.now(UTC)):
         return []
     requests = read_requests(scorer.records.decisions)
@@ -93,8 +90,7 @@ def _team_rows(visitor: Visitor, scorer: Scorer, stage: str) -> list[int]:
     receipts = book.receipts.of(person.rows)
     rows = next((r.rows for r in receipts if graded and r.manifest == graded.manifest), [])
     others = {r: p for r in rows if (p := class_list.person_of.get(r)) and r not in person.rows}
-    records = book.records(rows_of(others.values()))
-    theirs = Scorer(visitor.course, records, class_list.people, book.blobs)
+    theirs = visitor.new_scorer(*others.values())
 
     def is_shared(other: Person) -> bool:
         score = theirs.score(other).graded(stage)

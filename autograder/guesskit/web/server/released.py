@@ -106,8 +106,7 @@ def free_days_left(visitor: Visitor) -> int | None:
     Until an assignment is released, its last attempt is taken to count, even if the best one does.
     So the number depends on no hidden result, and it may rise at the release.
     """
-    book, course, person = visitor.book, visitor.course, visitor.person
-    scorer = Scorer(course, book.records(person.all_rows), visitor.class_list.people, book.blobs)
+    course, person, scorer = visitor.course, visitor.person, visitor.new_scorer()
     deadlines, now = scorer.deadlines, datetime.now(UTC)
     if not (deadlines.policy.free_days and deadlines.lateness_costs):
         return None

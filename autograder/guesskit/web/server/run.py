@@ -9,6 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from guesskit._util.atomic import write_privately
 from guesskit._util.errors import GuesskitError
 from guesskit._util.words import count_of
 from guesskit.checking.workers import count_cores
@@ -21,7 +22,7 @@ from guesskit.web.jobs.course_versions import CourseWatcher
 from guesskit.web.jobs.credentials import CREDENTIALS_FILE
 from guesskit.web.server.app import MOST_REQUEST_BYTES, create_app, open_site
 from guesskit.web.server.grading import choose_queue, grading_in_background
-from guesskit.web.server.links import LINKS_FILE, write_links, write_privately
+from guesskit.web.server.links import LINKS_FILE, write_links
 from guesskit.web.server.lti_sync import syncing_in_background
 from guesskit.web.server.site import CourseSite
 from guesskit.web.serving import listen, marker_links, serve_until_stopped

@@ -13,7 +13,8 @@ from werkzeug.local import LocalProxy
 from guesskit._util.errors import GuesskitError
 from guesskit.course.model import Assignment, Course
 from guesskit.gradebook.people.names import letters_of
-from guesskit.gradebook.storage.records import Person
+from guesskit.gradebook.scoring.scores import Scorer
+from guesskit.gradebook.storage.records import Person, rows_of
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.web.jobs.course_versions import CourseWatcher
 from guesskit.web.marking.context import MarkingSite, open_book
@@ -126,6 +127,11 @@ class Visitor:
         """Return the people whom the student hands in for. The student comes first."""
         team = self.class_list.team(self.book, self.person, self.course, assignment)
         return team if team[1:] else [(self.person, self.row)]
+
+    def new_scorer(self, *people: Person) -> Scorer:
+        """Return a scorer that has only the records of these people, or by default this student."""
+        records = self.book.records(rows_of(people or [self.person]))
+        return Scorer(self.course, records, self.class_list.people, self.book.blobs)
 
 
 def sign_in(token: str) -> bool:

@@ -85,7 +85,7 @@ def standing_of(
 
 def has_downloaded_work(scorer: Scorer, person: Person, parts: list[str]) -> bool:
     own = (one for one in scorer.submissions.of(person) if one.stage in parts)
-    return any(one.entry.is_real_work and not (one.is_server or one.came_with) for one in own)
+    return any(one.is_work_for_stage and not one.is_server for one in own)
 
 
 def _earns_nothing(deadlines: Deadlines, deadline: Deadline, now: datetime) -> bool:

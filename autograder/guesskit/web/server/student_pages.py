@@ -46,7 +46,6 @@ from guesskit.web.server.api import BAD_LINK, as_refusal
 from guesskit.web.server.assignment_view import AssignmentView
 from guesskit.web.server.attempts import (
     own_receipt,
-    own_scorer,
     receipt_file,
     state_of,
     view_attempt,
@@ -97,7 +96,7 @@ def _check_form() -> None:
 
 @routes.get("", strict_slashes=False)
 def home() -> Response:
-    course, scorer, now = visitor.course, own_scorer(visitor), datetime.now(UTC)
+    course, scorer, now = visitor.course, visitor.new_scorer(), datetime.now(UTC)
     opened = [one for one in course.assignments if is_open(course, one, now)]
     views = [AssignmentView(visitor, scorer, one, now) for one in opened]
     response = _page("home.html", views=views, free_days=free_days_left(visitor))
@@ -211,14 +210,13 @@ def _error_page(error: Exception) -> Response:
 
 def _open_assignment(name: str) -> Assignment:
     """Return an assignment. One that is not open yet is refused like one that does not exist."""
-    for one in visitor.course.assignments:
-        if one.name == name and is_open(visitor.course, one):
-            return one
+    if (found := visitor.course.find_assignment(name)) and is_open(visitor.course, found):
+        return found
     raise Refusal("There is no open assignment at this address.", 404)
 
 
 def _view(name: str) -> AssignmentView:
-    return AssignmentView(visitor, own_scorer(visitor), _open_assignment(name), datetime.now(UTC))
+    return AssignmentView(visitor, visitor.new_scorer(), _open_assignment(name), datetime.now(UTC))
 
 
 def _lesson_files() -> LessonFiles:
