@@ -69,7 +69,7 @@ class RunningExercise:
     failure: Failure | None = None
     fault: GuesskitError | None = None  # an error in the course, as opposed to the student's code
     compared: FailedComparison | None = None
-    seed: str = ""  # that of the test that is running
+    seed: str = ""  # the random seed of the running test
 
 
 _FOLDERS = pytest.StashKey[dict[tuple[Path, bool], Path | None]]()

@@ -200,7 +200,7 @@ class _Worker:
         self._course, self._private = course, private
         self._resources, self.job_lock = ExitStack(), threading.Lock()
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # The main process decides when to stop.
-        gc.disable()  # What the imports make is no garbage. `grader` switches it on again.
+        gc.disable()  # Imports leave no garbage to collect. `grader` enables the collector again.
         gc.set_threshold(50_000)
         if sys.platform == "linux" and core is not None:
             with suppress(OSError):
@@ -221,7 +221,7 @@ class _Worker:
             gc.freeze()  # pytest and the checks last as long as the worker, so never scan them.
             gc.enable()
         grader.verify(*self.stages)
-        gc.freeze()  # So do the checks' cases.
+        gc.freeze()  # The checks' cases last as long as the worker too.
         return grader
 
     def close_grader(self) -> None:
@@ -270,5 +270,6 @@ def _run_job(new_task: _Task | None, job: object, news: Learnt) -> tuple[Any, st
         except BaseException as error:  # One odd file must not cost the others their grades.
             return None, f"{type(error).__name__}: {error}", {}
         finally:
-            if count_kills() > kills:  # What the grader has kept of the reference may be wrong.
+            # After a kill, the cached answers of the reference may be wrong.
+            if count_kills() > kills:
                 worker.close_grader()

@@ -10,7 +10,7 @@ from guesskit.cli.options import allow_uncontained_in, flag
 
 # These run only the user's own code. Any other command needs a working sandbox, or --uncontained.
 # `audit` decides by itself, since it runs students' code if it is given a class. `demo --serve`
-# takes the consent back, with `insist_on_containment`, since anybody may hand in to it.
+# does need the sandbox, since anybody may hand in to it, so it calls `insist_on_containment`.
 _OWN_CODE = {
     *("check", "status", "demo", "init", "build", "release", "site"),
     *("import nbgrader", "export nbgrader"),

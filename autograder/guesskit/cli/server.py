@@ -95,7 +95,7 @@ def worker(
     course: CourseOption = None,
     credentials: Annotated[
         Path | None,
-        option("FILE", "A copy of the server's worker.env. Default: the same two variables."),
+        option("FILE", "A copy of the server's worker.env. Default: the environment."),
     ] = None,
     workers: Annotated[
         int | None, option("N", "How many cores to grade on. Default: all of them.", min=1)

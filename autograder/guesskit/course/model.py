@@ -28,7 +28,8 @@ QUESTIONS = ("choice", "number")
 REPAIRABLE = ("function", "class", "program")  # Only these kinds are code that may get a repair.
 NAMED = ("function", "class", "variable", *QUESTIONS)  # The student defines the exercise's name.
 
-# A stage that is a part of an assignment leaves these keys to it. The values are for messages.
+# A stage that is a part of an assignment may not set these keys, because the assignment does. Each
+# value is the key's name in error messages.
 ASSIGNMENT_KEYS = {
     "weight": "weight",
     "opens": "opening time",

@@ -46,7 +46,7 @@ class CodeStep:
 
 
 class RepeatedSteps(list[CodeStep]):
-    """These steps go with many requests, so they are packed once, and a child unpacks them once."""
+    """These steps are sent with many requests, so each side packs or unpacks them only once."""
 
     @cached_property
     def packed(self) -> bytes:

@@ -90,7 +90,8 @@ class Seeder:
         def randbelow(generator: random.Random, outcomes: int) -> int:
             if len(self.draws) < _STEERED_DRAWS and self._record_draw(outcomes):
                 return 0 if self._steer == "low" else outcomes - 1
-            # This draws as `random` does. Calling that would make a shuffle half as slow again.
+            # This repeats `random`'s own algorithm. Calling that instead would slow a shuffle by
+            # 50%.
             draw, bits = generator.getrandbits, outcomes.bit_length()
             while (number := draw(bits)) >= outcomes:
                 pass

@@ -96,7 +96,7 @@ class Watchdog:
     def stop(self, kind: str, frame: FrameType | None = None) -> NoReturn:
         """Raise `Stop` in student code, and keep the first reason for doing so in `stopped`."""
         if self.stopped is None:
-            # Most games are left asking for an entry, which is no fault and needs no place.
+            # Most games end while they wait for input. That is no error, so it needs no traceback.
             frames = [] if kind == "asking" else self.student_frames(frame)
             self.stopped = Problem(kind, [stack_entry(f, f.f_lasti) for f in frames[:20]])
         self._arm()
@@ -156,7 +156,8 @@ def best_timer(tick: Tick, scope: StudentScope) -> AbstractContextManager[None]:
 
 @contextmanager
 def signal_timer(tick: Tick) -> Iterator[None]:
-    # `signal.signal` wraps this function, and spends far longer on turning its result into an enum.
+    # `signal.signal` only wraps this function, and is slow because it converts the result to an
+    # enum.
     previous = _signal.signal(_signal.SIGPROF, lambda _, frame: tick(frame))
     signal.setitimer(signal.ITIMER_PROF, TICK_SECONDS, TICK_SECONDS)
     try:

@@ -1,7 +1,8 @@
-"""Count the processes that something else has killed while this one was using them.
+"""Count this process's children that were killed from outside.
 
-An administrator may kill any process, and so may the kernel when memory runs out. To the checks
-that looks as if the code had crashed, so a result that was found meanwhile cannot be trusted.
+An administrator may kill any process, and so may the kernel when memory runs out. To the checks,
+that looks like a crash of the student's code. So a result cannot be trusted if the count rose while
+it was computed.
 """
 
 _count = 0

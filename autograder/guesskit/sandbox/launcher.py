@@ -40,7 +40,7 @@ class Launcher:
             self._zygotes[()] = _Zygote(self._maker, ())
 
     def another(self) -> "Launcher":
-        """Return a launcher whose child can run beside this one's. It must be closed first."""
+        """Return a second launcher, so that two children can run at once. Close it first."""
         other = copy.copy(self)
         other._zygotes, other._child, other._owns_maker = {}, None, False  # noqa: SLF001
         return other
@@ -93,7 +93,7 @@ class _ZygoteMaker:
         self._process: subprocess.Popen[bytes] | None = None
 
     def make(self, folder: str, modules: tuple[str, ...]) -> socket.socket:
-        """Start a zygote, and return its socket. If it cannot start, the socket's peer is gone."""
+        """Start a zygote, and return its socket. If it fails to start, the other end is closed."""
         if not self._process or self._process.poll() is not None:
             self.close()
             self._control, theirs = socket.socketpair()

@@ -22,7 +22,7 @@ def call(function: str, *arguments: object) -> int:
 
 
 def fork() -> int:
-    """Fork a process that runs Python in only one thread, and return what `os.fork` would.
+    """Fork as `os.fork` does. The caller must have only one Python thread.
 
     `os.fork` also runs hooks that clean up after other threads. They would have nothing to do, but
     each page of memory that they touch would have to be copied.

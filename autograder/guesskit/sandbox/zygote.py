@@ -38,14 +38,14 @@ def serve_once(serve: Serve) -> None:
 
         for descriptor in (incoming, outgoing):
             msvcrt.setmode(descriptor, os.O_BINARY)
-    folder, *private = _begin()
+    folder, *private = _start_process()
     serve(incoming, outgoing, _prepare(folder, private))
     os._exit(0)
 
 
 def report_missing_guards() -> None:
     """Print the names of the guards that a child lacks here."""
-    outgoing, (folder, *private) = os.dup(1), _begin()
+    outgoing, (folder, *private) = os.dup(1), _start_process()
     missing = probe.find_missing_guards(_prepare(folder, private), Path(private[0]))
     os.write(outgoing, " ".join(missing).encode())
     os._exit(0)
@@ -56,7 +56,7 @@ def serve_zygotes(serve: Serve, warm_up: Callable[[], None]) -> None:
 
     A request is the zygote's socket, and then its scratch folder and the libraries to import.
     """
-    control, private = socket.socket(fileno=os.dup(0)), _begin()
+    control, private = socket.socket(fileno=os.dup(0)), _start_process()
     for name in _COMMON_MODULES:
         import_module(name)
     warm_up()
@@ -119,7 +119,7 @@ def _serve_forks(
     os._exit(0)
 
 
-def _begin() -> list[str]:
+def _start_process() -> list[str]:
     """Silence the standard streams, and take the paths from the command line."""
     paths = sys.argv[1:]
     del sys.argv[1:]
