@@ -36,7 +36,7 @@ class Adjustment:
     withdraw: bool = False
     give_to: tuple[str, ...] = ()
     excuse: bool = False
-    extra_attempts: int | None = None  # beyond the limit of the course server
+    extra_attempts: int | None = None  # how many attempts are allowed beyond the course's limit
 
     @property
     def options(self) -> set[str]:

@@ -18,12 +18,12 @@ from guesskit.gradebook.storage.database import as_json
 from guesskit.gradebook.storage.records import downloaded_stages, rows_of
 from guesskit.gradebook.storage.store import Gradebook
 
-_CHANGED = "The checks, rules or points of `{}` have changed since it was graded."
-_WAITING = (
+_CHECKS_CHANGED = "The checks, rules or points of `{}` have changed since it was graded."
+_NOT_GRADED_YET = (
     "A hand-in for `{}` has not been graded yet. If the course server has just received it, try "
     "again in a moment."
 )
-_MOVED = (
+_POLICY_CHANGED = (
     "The deadlines, the late policy, the rule for attempts or guesskit itself has changed since "
     "the last run, and that moves a final score."
 )
@@ -55,7 +55,7 @@ def course_to_grade_with(book: Gradebook) -> Path | None:
 
 
 def deadlines_digest(course: Course) -> str:
-    """Return a digest of all in course.yaml that decides late penalties or which attempt counts."""
+    """Return a digest of the settings that decide late penalties and which attempt counts."""
     settings = course.settings
     dues = [(course.handed_in_with(stage.name), stage.due) for stage in settings.stages]
     best = [one.name for one in course.assignments if course.attempts_for(one).counts == "best"]
@@ -80,7 +80,7 @@ def penalties_are_outdated(course: Course, book: Gradebook) -> bool:
 
 
 def _moved_scores(book: Gradebook, students: Collection[StudentScores]) -> list[ScoreChange]:
-    """Return the changes to final scores, but for those that follow a hand-in on the server."""
+    """Return the changes to final scores, except those that a newer hand-in explains."""
 
     def follows_hand_in(change: ScoreChange) -> bool:
         sent = book.receipts.of(change.person.rows) if change.old.at else []
@@ -133,31 +133,33 @@ def refuse_outdated(
     again = f"Run `guesskit regrade {book.folder}`."
     refuse_renamed(course, book)
     for stage in changed_stages(course, students, stages):
-        raise GuesskitError(f"{_CHANGED.format(stage)} {again}")
+        raise GuesskitError(f"{_CHECKS_CHANGED.format(stage)} {again}")
     for score in (score for one in students for score in one.stages if score.stage in stages):
         if score.awaits_run:
             if score.is_from_server:
-                raise GuesskitError(f"{_WAITING.format(score.stage)} {again}")
+                raise GuesskitError(f"{_NOT_GRADED_YET.format(score.stage)} {again}")
             raise GuesskitError(f"The grading of `{score.stage}` did not finish. {again}")
     if penalties_are_outdated(course, book):
-        raise GuesskitError(f"{_MOVED} {again}")
+        raise GuesskitError(f"{_POLICY_CHANGED} {again}")
 
 
 def find_outdated(
     course: Course, book: Gradebook, students: Collection[StudentScores], stages: Collection[str]
 ) -> dict[str, str]:
-    """Return why a `regrade` is needed for these stages, by the key of each student concerned.
+    """Return why these stages need a `regrade`, by the key of each student whom that affects.
 
-    The course server uses this to hold those students' grades, while the others' stay final.
+    The course server holds those students' grades, and leaves the others' grades final.
     """
     found, is_current = {}, cache(lambda name, old: matches_course(old, course, course.stage(name)))
     if book.meta("deadlines") not in (None, deadlines_digest(course)):
         changes = _moved_scores(book, students)
-        found = {change.person.key: _MOVED for change in changes if change.new.stage in stages}
+        found = {
+            change.person.key: _POLICY_CHANGED for change in changes if change.new.stage in stages
+        }
     for student in students:
         for score in (score for score in student.stages if score.stage in stages):
             if not all(is_current(score.stage, old) for old in score.fingerprints if old):
-                found[student.person.key] = _CHANGED.format(score.stage)
+                found[student.person.key] = _CHECKS_CHANGED.format(score.stage)
     return {key: f"{why} Run `guesskit regrade {book.folder}`." for key, why in found.items()}
 
 

@@ -1,7 +1,7 @@
 """Read students' regrade requests, and markers' answers, from the gradebook's decisions.
 
-A request is one change in the history, with a decision for each member of the team that it is for.
-An answer is another. Neither is a mark: they hold no score, and stay when marks are undone.
+A request is stored as one change in the history, with a decision for each member of the team. So is
+an answer. Neither affects a score, and `adjust --undo` leaves both in place.
 """
 
 from dataclasses import dataclass, replace
@@ -9,19 +9,20 @@ from dataclasses import dataclass, replace
 from guesskit.gradebook.scoring.decisions import in_force
 from guesskit.gradebook.storage.records import Decision
 
-AUTHOR = "a student"  # The history has this in place of a name, which a page may have to hide.
+# The history shows this as a request's author, since markers may hide students' names.
+AUTHOR = "a student"
 
 
 @dataclass(frozen=True)
 class RegradeRequest:
     """A student asks a marker to look at one exercise again."""
 
-    number: int  # of its change in the history
+    number: int  # the number of its change in the history
     sender: int  # the row of the student who asked
     stage: str
     exercise: str
     text: str
-    at: str  # It is in UTC, like `answered_at`.
+    at: str  # when it was sent, in UTC like `answered_at`
     answer: str = ""  # It is empty while the request is open.
     answered_at: str = ""
 
@@ -46,7 +47,7 @@ def request_decisions(rows: list[int], stage: str, exercise: str, text: str) -> 
 
 
 def answer_decisions(request: list[Decision], text: str) -> list[Decision]:
-    """Return the decisions that give an answer to everyone whom a request's decisions name."""
+    """Return the decisions that store an answer, one for each student who shares the request."""
     first = request[0]
     details = {"exercise": first.details["exercise"], "text": text, "request": first.number}
     return [Decision(one.row, one.stage, "answer", details) for one in request]

@@ -23,7 +23,7 @@ def back_up(folder: Path, target: Path) -> None:
         try:
             target.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=target) as drafts:
-                (draft := Path(drafts, GRADEBOOK_FILE)).touch(0o600)  # It may hold links.
+                (draft := Path(drafts, GRADEBOOK_FILE)).touch(0o600)  # It may have students' links.
                 with closing(sqlite3.connect(draft)) as copy:
                     book.db.backup(copy)
                     is_sound = copy.execute("PRAGMA quick_check").fetchall() == [("ok",)]

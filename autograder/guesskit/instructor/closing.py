@@ -3,7 +3,7 @@
 An assignment also closes by itself, once every student's deadline has passed and the late policy
 gives no more points. A course with no late policy does not wait for late work.
 
-On a course server, closing by hand also releases the grades, and time alone releases nothing.
+On a course server, closing by hand also releases the grades. No deadline releases them.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -89,9 +89,10 @@ def close(recorder: "DecisionRecorder", names: Sequence[str]) -> SavedChange:
 
 
 def _record_released_scores(recorder: "DecisionRecorder", stages: Collection[str]) -> None:
-    """Record the scores that the course server now shows, as a run of the grader records its own.
+    """Record the scores that the course server now shows as reported, as `guesskit grade` does.
 
-    If a later edit of course.yaml moves one of them, it then waits for a `regrade`, which lists it.
+    If a later edit of course.yaml changes one of them, that score is then held until a `regrade`,
+    which lists the change.
     """
     course, book, people = recorder.course, recorder.book, recorder.people
     if not book.receipts.version() or penalties_are_outdated(course, book):

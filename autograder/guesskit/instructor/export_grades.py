@@ -158,7 +158,7 @@ def grades_to_export(
     """
     scorer = Scorer(course, records, people, book.blobs)
     students = [scorer.score(person) for person in people]
-    # A hand-in may reach the course server at any moment. It holds only its own student's grade.
+    # The server may receive a hand-in at any moment. That holds one grade, not the whole export.
     refuse_outdated(course, book, list(map(_without_new_work, students)), stages)
     grades = dict(current_grades(scorer, students, stages))
     for person in people:
@@ -362,13 +362,13 @@ def current_grades(scorer: Scorer, students: list[StudentScores], stages: list[s
     course, records, grades = scorer.course, scorer.records, dict(grades_of(students))
     upload = records.listings.get(UPLOAD)
     parts = course.handed_in_with(upload.assignment or "") if upload else []
-    has_news = _with_news(scorer, students, parts) if set(parts) & set(stages) else {}
+    newer_data = _with_newer_lms_data(scorer, students, parts) if set(parts) & set(stages) else {}
     for student in students:
         own = grades[student.person.key]
         if _assignment_parts(course, stages):
             lines = tuple(_comment(course, student, stages))
             own = [replace(grade, feedback=lines) for grade in own]
-        if why := has_news.get(student.person.key):
+        if why := newer_data.get(student.person.key):
             own = [replace(g, why_held=format_note(why)) if g.stage in parts else g for g in own]
         grades[student.person.key] = own
     return grades
@@ -390,10 +390,13 @@ def _comment(course: Course, student: StudentScores, stages: list[str]) -> Itera
             yield from summary_lines(title, score.for_student(), is_part=bool(grade))
 
 
-def _with_news(scorer: Scorer, students: list[StudentScores], parts: list[str]) -> dict[str, str]:
-    """Return those for whom the LMS's file has a newer hand-in, or a new deadline for late work.
+def _with_newer_lms_data(
+    scorer: Scorer, students: list[StudentScores], parts: list[str]
+) -> dict[str, str]:
+    """Find the students for whom the LMS's file shows a newer hand-in or a new deadline.
 
-    Each of them has the code of the note that says so.
+    A new deadline matters only for late work. Return the code of the note that explains each case,
+    by the student's key.
     """
     statuses = [(one, *pair) for one in students if (pair := _statuses(scorer, one, parts))]
     shift = _change_of_zone([(fresh, known[-1]) for _, fresh, known in statuses if known])

@@ -175,8 +175,8 @@ def store_results(
 ) -> None:
     """Store a program's results under the first of its `keys`, with the `current` fingerprint.
 
-    The other keys are those that it had before. Results that a busy machine may have caused get no
-    fingerprint, so that the program is graded again.
+    The other keys are the program's earlier ones. If a busy machine may have affected the results,
+    they get no fingerprint, so that the program is graded again.
     """
     if old := next(filter(None, (blobs.grading(stage, key) for key in keys)), None):
         results = hold_lowered_scores(results, *old)

@@ -56,7 +56,7 @@ class SampleWork:
     def __init__(self, course: Course, assignment: Assignment) -> None:
         self._course = course
         self._stages = [course.stage(name) for name in course.graded_parts(assignment)]
-        # The mistakes are in the first part. Each exercise's first is the likeliest.
+        # Only the first part gets mistakes. Each exercise's first known mistake is used first.
         stage = self._stages[0]
         known = load_mistakes(course, stage) if _has_only_functions(stage) else []
         by_exercise = ([m for m in known if m.exercise == name] for name in stage.exercise_names)
@@ -69,7 +69,10 @@ class SampleWork:
         return stage.name, chosen.exercise if chosen else stage.exercise_names[0]
 
     def files(self, mistake: int | None, student: int, attempt: int) -> dict[str, str]:
-        """Return a right hand-in, or one with a mistake. Without known mistakes, that is blank."""
+        """Return the files of a right hand-in, or of one that has the mistake with this number.
+
+        If the course has no known mistakes, the first part is left blank instead.
+        """
         texts = {name: own[0] for name, own in self._versions.items()}
         if mistake is not None:
             first, chosen = self._stages[0], self._mistake(mistake)

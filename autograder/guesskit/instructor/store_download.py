@@ -150,7 +150,7 @@ def sort_into_stages(cache: ResultCache, keys: Collection[str]) -> None:
         entries = choose_within_hand_in(course, found, failures + others, _only(blobs, key), store)
         is_guess = any(file.clues.needs_facts for file, _ in files)
         if found and (is_guess or any(copy.other_stages for copy in found)):
-            # The work was taken for another stage's, but may be a poor attempt at the right one.
+            # The file seems to be for another stage, but may be a poor attempt at the right one.
             entries = [replace(entry, is_wrong_file=False) for entry in entries]
         blobs.put_entries(key, version, entries)
 

@@ -82,10 +82,11 @@ REASONS = {
     "unclear_import": "It imports {files}, and nothing shows which of the student's copies is "
     "meant.",
     "copies_differ": "Copies differ, and nothing shows which is the latest: {copies}.",
-    "may_be_better": "The best attempt counts, and a person might give more to attempt {attempts} "
-    "than this one has. Choose with `adjust --attempt`, or accept this one.",
-    "part_may_be_better": "The best attempt counts, and this one lacks {stages}, to which a person "
-    "might give more. Choose that part with `adjust --attempt`, or accept this attempt.",
+    "may_be_better": "The best attempt counts, and attempt {attempts} might beat this one if it "
+    "were marked. Choose with `adjust --attempt`, or accept this one.",
+    "part_may_be_better": "The best attempt counts, and this one lacks {stages}, which another "
+    "attempt has and which may earn points. Choose that part with "
+    "`adjust --attempt`, or accept this attempt.",
     "too_many_copies": "There are {count} differing copies; {graded} were graded.",
     "later_attempt": "A later attempt, {file}, could not be graded. {cause}",
     "later_unread": "A file that was handed in later could not be graded.",

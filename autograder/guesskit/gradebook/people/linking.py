@@ -73,7 +73,8 @@ class _ClassLinker:
         self, matcher: Matcher, teams: Teams, decisions: list[Decision], senders: set[int]
     ) -> None:
         self._matcher, self._teams, self._rows = matcher, teams, matcher.rows
-        # These rows have work or decisions. A roster's row has work from the course server.
+        # These rows have hand-ins or decisions. A roster's row has hand-ins only on the course
+        # server.
         self._in_use = senders | {row for d in decisions for row in (d.row, d.to)}
         self._joined = {d.row for d in decisions if d.kind == "identity" and d.details["same"]}
         # This has each person's rows.
@@ -207,7 +208,8 @@ class _ClassLinker:
             for kind, value in one.ids.items():
                 if kind in (listing.scoped, "id"):
                     aliases[listing.assignment or ""].append(value)
-                elif kind in (OWNERLESS, LTI_ID):  # Nobody would mean a student by typing these.
+                # An instructor would never type these ids to name a student.
+                elif kind in (OWNERLESS, LTI_ID):
                     continue
                 elif ids.setdefault(kind, value) != value:
                     aliases[""].append(value)  # A former address still finds the student.

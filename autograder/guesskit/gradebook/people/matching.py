@@ -3,8 +3,9 @@
 The instructor's answers are applied first. Then rows are joined by an exact id, and then by a full
 name that only one person has. If there is weaker evidence than that, the instructor is asked.
 
-A student who signs in from an LMS gets the page of whoever they are joined to, and may be able to
-edit their name and email address there. So that name, or a part of that address, joins nobody.
+A student who signs in from an LMS can see the work of any row that is joined to theirs, and may be
+able to edit their name and email address in the LMS. So their row is never joined to another by
+that name, or by a part of that address.
 """
 
 from collections import defaultdict
@@ -296,7 +297,8 @@ class Matcher:
     def _join_if_unique(self, pairs: list[Pair], guesses: Sequence[Pair] = ()) -> None:
         """Join each pair, unless one of them also matches somebody who differs from the other.
 
-        The `guesses` count as such matches, but are left to the instructor.
+        The `guesses` are never joined: the instructor is asked about them. But they count as
+        matches, so they can keep a pair from being joined.
         """
         fits = defaultdict(set)
         self._unsure += guesses

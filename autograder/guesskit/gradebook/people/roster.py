@@ -238,7 +238,10 @@ def roster_listing(roster: Roster, assignment: str | None) -> Listing:
 
 
 def _as_newest_version(book: Gradebook, listing: Listing) -> Listing:
-    """Return a listing that is the newest for its file, even if the file was changed back."""
+    """Return the listing under which to store a roster, so that it is its file's newest.
+
+    If the file was changed back to an earlier version, the listing gets a digest of its own.
+    """
     versions = [
         one for one in book.listings().values() if replace(one, digest=listing.digest) == listing
     ]

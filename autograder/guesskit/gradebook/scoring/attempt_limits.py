@@ -1,6 +1,6 @@
-"""Apply the limits on attempts. The course server and the Gradescope autograder both ask here.
+"""Apply the limits on attempts, for both the course server and the Gradescope autograder.
 
-A hand-in that is refused, or that holds no work, is not an attempt.
+A hand-in that is refused, or that has no work in it, is not an attempt.
 """
 
 from collections.abc import Callable, Sequence
@@ -27,7 +27,7 @@ def why_refused(
         return f"It allows {count_of(rules.limit + extra, 'attempt')}, and none is left."
     if earlier and rules.minutes_between:
         allowed = max(earlier) + timedelta(minutes=rules.minutes_between)
-        if allowed > now:  # The words have no seconds, so the time is rounded up.
+        if allowed > now:  # The message shows no seconds, so the time is rounded up.
             shown = allowed + timedelta(minutes=1, microseconds=-1)
             return f"The next attempt is allowed from {in_words(shown)}."
     return ""

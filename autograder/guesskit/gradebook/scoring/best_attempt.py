@@ -1,12 +1,12 @@
 """Choose the best of a person's attempts at an assignment, where `attempts.counts` asks for that.
 
-An attempt at the whole assignment is the work that would count as the last one, just after a
-hand-in on the course server. So a part that a hand-in lacks is taken from the hand-ins before it.
-The work in downloads is one more attempt.
+Each hand-in on the course server gives one *whole attempt*: the person's latest work for every part
+at that moment. So a part that the hand-in lacks is taken from the hand-ins before it. The work in
+downloads is one more whole attempt.
 
-The checks and the late penalty alone choose the best. Marks never do, because a deduction would
-then only make an unmarked attempt count. If another attempt may be better once the marks are
-considered, the score is held.
+Only the checks and the late penalty choose the best. Marks never do, because a marker's deduction
+would then make an unmarked attempt count instead. If another attempt might beat the best one once
+it is marked, it is called a *rival*, and the score is held.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -29,16 +29,16 @@ _MAY_EARN_MORE = {"damaged", "other_rules", "unclear_import", "too_many_copies",
 def list_whole_attempts(
     submissions: list[Submission], choose: Callable[[list[Submission]], Candidates | None]
 ) -> list[WholeAttempt]:
-    """Return the attempts in one assignment's submissions, with that of the downloads first.
+    """Return the whole attempts in one assignment's submissions. The downloads' comes first.
 
-    `choose` takes the latest of some submissions for one part.
+    `choose` is given some submissions for one part, and returns the latest of them.
     """
     parts = dict.fromkeys(one.stage for one in submissions)
     downloaded = [one for one in submissions if not one.is_server]
     on_server = [one for one in submissions if one.is_server]
 
     def attempt(own: list[Submission], others: list[Submission]) -> WholeAttempt:
-        """Return the latest of `own`, and of `others` for each part that `own` has no work for."""
+        """Return each part's latest work in `own`, or in `others` if `own` has none for it."""
         present = {one.stage for one in own if one.is_work_for_stage}
         pool = own + [one for one in others if one.stage not in present]
         pool.sort(key=lambda one: one.number)
@@ -57,7 +57,8 @@ def with_chosen_part(
 ) -> list[WholeAttempt]:
     """Return the attempts that have the work which the instructor chose for one part.
 
-    If none has, because parts of different attempts were chosen, it is put into each of them.
+    None has it if the instructor chose parts from different attempts. In that case, return all the
+    attempts, with the chosen work in place of their own.
     """
     content, found = chosen.attempts[0].copy.content, []
     for whole in (whole for whole in attempts if part in whole):
@@ -78,14 +79,14 @@ class ScoredAttempt:
 
     @property
     def late_days(self) -> int:
-        """Return the days that it is charged for here, before any free days are spent."""
+        """Return its late days before any free days are spent, or 0 if the LMS charges for them."""
         if any(part.timing.lms_deducts for part in self.parts.values()):
             return 0
         return max(map(_late_days, self.counted), default=0)
 
 
 def _late_days(part: PendingScore) -> int:
-    """Return a part's late days. Those that were set for another attempt make it no later."""
+    """Return a part's late days. Days set by hand for another attempt can only lower them."""
     by_hand = part.decided.late_days
     is_its_own = by_hand and by_hand.work_digest == part.work_digest
     return part.late_days if is_its_own else min(part.late_days, part.timing.days)
@@ -97,7 +98,7 @@ class BestChooser:
 
     attempts: list[ScoredAttempt]
     penalty: Callable[[float, int], float] | None  # It is None if lateness costs nothing.
-    free_days: int  # The earlier assignments have left this many.
+    free_days: int  # how many free late days the earlier assignments have left
 
     def choose(
         self, marks_for: Callable[[PendingScore], StageDecisions], rubrics: Rubrics
@@ -108,37 +109,37 @@ class BestChooser:
         """
         every = [part for attempt in self.attempts for part in attempt.parts.values()]
         is_graded = all(part.automatic for part in every)
-        place = self.best_place()
-        best = self.attempts[place].parts
+        index = self.best_index()
+        best = self.attempts[index].parts
         for part in best.values():
             own = (other for other in every if other.stage == part.stage)
             part.fingerprints = tuple({one: None for other in own for one in other.fingerprints})
             if len(self.attempts) > 1 and not part.decided.attempt:
                 part.notes.insert(0, format_note("best"))
-        others = [*self._rivals(place, marks_for, rubrics)] if is_graded else self.attempts
+        others = [*self._rivals(index, marks_for, rubrics)] if is_graded else self.attempts
         if not is_graded:
             for part in (part for part in best.values() if part.automatic):
                 part.doubts.append(Doubt("not_run"))
         elif others:
             _flag_rivals(best, others)
-        if any(other.late_days != self.attempts[place].late_days for other in others):
+        if any(other.late_days != self.attempts[index].late_days for other in others):
             for part in best.values():
                 part.lateness_may_change = True
         return best
 
-    def best_place(self) -> int:
+    def best_index(self) -> int:
         """Return the index of the attempt that the checks and the late penalty make the best.
 
         In a tie, the one with more written answers wins, then the one that is less late, and then
         the later one.
         """
 
-        def rank(place: int) -> tuple[float, int, int, int]:
-            attempt = self.attempts[place]
+        def rank(index: int) -> tuple[float, int, int, int]:
+            attempt = self.attempts[index]
             results = [result for part in attempt.counted for result in part.automatic]
             score = self._after_penalty(sum(result.score for result in results), attempt)
             answers = sum(result.by_hand and result.is_done for result in results)
-            return score, answers, -attempt.late_days if self.penalty else 0, place
+            return score, answers, -attempt.late_days if self.penalty else 0, index
 
         return max(range(len(self.attempts)), key=rank)
 
@@ -147,14 +148,16 @@ class BestChooser:
         return round(points - self.penalty(points, days), 2) if self.penalty else points
 
     def _rivals(
-        self, place: int, marks_for: Callable[[PendingScore], StageDecisions], rubrics: Rubrics
+        self, index: int, marks_for: Callable[[PendingScore], StageDecisions], rubrics: Rubrics
     ) -> Iterator[ScoredAttempt]:
-        """Yield the other attempts that a person might give more than the one at `place` has."""
-        best = self.attempts[place]
-        earned = sum(result.score for part in _open_parts(best) for result in part.exercises)
+        """Yield the attempts that might beat the one at `index` if a marker looked at them."""
+        best = self.attempts[index]
+        earned = sum(
+            result.score for part in _parts_not_set_by_hand(best) for result in part.exercises
+        )
         for other in self.attempts:
             most = 0.0
-            for part in _open_parts(other):
+            for part in _parts_not_set_by_hand(other):
                 marks, chosen = marks_for(part), best.parts.get(part.stage)
                 marked = {result.name: marks.apply(result, rubrics) for result in part.automatic}
                 most += sum(_most_points(part, marked, chosen))
@@ -162,8 +165,8 @@ class BestChooser:
                 yield other
 
 
-def _open_parts(attempt: ScoredAttempt) -> list[PendingScore]:
-    """Return the parts whose score depends on the attempt, since none was set by hand."""
+def _parts_not_set_by_hand(attempt: ScoredAttempt) -> list[PendingScore]:
+    """Return the parts whose whole score was not set by hand, and so depends on the attempt."""
     return [part for part in attempt.counted if WHOLE not in part.decided.scores]
 
 
@@ -172,10 +175,11 @@ def _most_points(
     marked: Mapping[str, ExerciseResult],
     chosen: PendingScore | None,
 ) -> Iterator[float]:
-    """Yield the most that each exercise may be worth in a part of an attempt that does not count.
+    """Yield the most that each exercise could earn in one part of an attempt that is not chosen.
 
-    `marked` has its results with its own marks, and `chosen` is that part of the best attempt. A
-    mark on the best attempt holds only for the same program or the same written answer.
+    `marked` has that part's results with its own marks applied, and `chosen` is the same part of
+    the best attempt. A mark on the best attempt carries over only to the same program or the same
+    written answer.
     """
     given = {result.name: result.score for result in chosen.exercises} if chosen else {}
     theirs = {result.name: result for result in chosen.automatic} if chosen else {}
@@ -200,7 +204,7 @@ def _most_points(
 
 
 def _program(part: PendingScore) -> str:
-    """Return the key of a part's code, with the other parts that it imports."""
+    """Return the key of a part's program, which includes the other parts that it imports."""
     return part.attempt.copy.program if part.attempt else ""
 
 
@@ -210,7 +214,7 @@ def _is_same_answer(one: ExerciseResult, other: ExerciseResult) -> bool:
 
 
 def _flag_rivals(best: dict[str, PendingScore], rivals: list[ScoredAttempt]) -> None:
-    """Hold each part in which a rival has other work, or else every part, if one is lacking."""
+    """Hold each part for which a rival has other work. If a rival has an extra part, hold all."""
     numbers = {}
     for stage, part in best.items():
         theirs = (rival.parts[stage] for rival in rivals if stage in rival.parts)

@@ -53,9 +53,10 @@ class Deadlines:
     def __init__(
         self, course: Course, students: Sequence[Student], is_served: bool = False
     ) -> None:
-        """Read the course's deadlines, and refuse an extension that fits several students.
+        """Read the course's deadlines, and refuse an extension whose name fits several students.
 
-        A course server must go on taking hand-ins, so there it holds those students' late work.
+        A course server must go on taking hand-ins. So with `is_served`, such an extension raises no
+        error, and those students' late work is held instead.
         """
         settings = course.settings
         self._zone, self._has_policy = settings.timezone, settings.late is not None
@@ -72,7 +73,8 @@ class Deadlines:
         names = (stage.name for stage in settings.stages)
         self._order = sorted(names, key=lambda name: self._due.get(name, NEVER))
         self.extensions: dict[tuple[str | None, str], datetime] = {}  # by student and stage
-        self._ambiguous: dict[tuple[str, str], str] = {}  # the name that such an extension gives
+        # By student and stage, this has the name in each extension that fits several students.
+        self._ambiguous: dict[tuple[str, str], str] = {}
         for index, extension in enumerate(settings.extensions):
             due = self._deadline(extension.due)
             parts = course.handed_in_with(course.stages_named([extension.stage])[0].name)

@@ -38,7 +38,7 @@ class DueStages:
         self._fetched = {
             s for s in times if s in sent or sent.isdisjoint(deadlines.handed_in_with(s))
         }
-        # The course server has work for these stages, and takes more until they are released.
+        # These stages have hand-ins on the course server, which takes more until their release.
         self.on_server = downloaded_stages(one for one in downloads if one not in from_lms)
         self._fetched |= self.on_server
         self.unreleased = self.on_server - stages_closed_by_hand(records.decisions)

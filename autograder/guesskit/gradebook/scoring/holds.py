@@ -52,7 +52,7 @@ class PendingScore:
     remarks: list[Doubt] = field(default_factory=list)  # why to look at it all the same
     notes: list[str] = field(default_factory=list)
     is_untimed: bool = False  # Lateness costs points, and nothing shows whether it is late.
-    lateness_may_change: bool = False  # Other work may yet count, which is more or less late.
+    lateness_may_change: bool = False  # Another attempt may come to count, with other late days.
     under_marks: dict[str, float] = field(default_factory=dict)  # See `StageScore.under_marks`.
 
     @property

@@ -47,8 +47,8 @@ def find_timing(
 
     `deadline` and `submissions` are the student's for this stage. `timed_stages` have a download
     that shows lateness, so work without a time may be late there. The instructor has said that such
-    work is on time in the hand-ins up to the number `on_time_until`. A starter is never late,
-    unless it `has_points`, which shows that it only looks untouched.
+    work is on time in the hand-ins up to the number `on_time_until`. An untouched starter is
+    never late. If it `has_points`, it only looks untouched, and so it can be late.
     """
     stage, due = attempt.submission.stage, deadline.due
     copy, sent = find_dating_submission(attempt, submissions)
@@ -206,7 +206,7 @@ class LateDayAccount:
         self._deadlines, self._late, self._separate = deadlines, late, separate
         self._spent: dict[object, int] = defaultdict(int)  # free days, by deadline
         self._unsure: set[object] = set()  # the deadlines that may yet need more free days
-        self._may_return: set[object] = set()  # those of them that may also need fewer
+        self._may_need_fewer: set[object] = set()  # the deadlines that may give free days back
         self._earned: dict[str, float] = defaultdict(float)  # by assignment, before the penalty
 
     def charge(self, stage: str, days: int, earned: float, uses_free_days: bool) -> LateCharge:
@@ -237,14 +237,15 @@ class LateDayAccount:
     def mark_unsure(self, stage: str, may_fall: bool = False) -> None:
         """Note that a stage's late days are in doubt. Later stages that use free days are held.
 
-        If its days `may_fall`, so are the later stages that have found no free day left.
+        If its days `may_fall`, it may give free days back. Later stages that have run out of free
+        days are then held too.
         """
         self._unsure.add(deadline := self._deadline(stage))
         if may_fall and self._spent[deadline]:
-            self._may_return.add(deadline)
+            self._may_need_fewer.add(deadline)
 
     def free_days_for(self, stage: str) -> int:
-        """Return how many free days a stage may spend, after those that have been charged."""
+        """Return how many free days are left for a stage, after the stages charged so far."""
         spent = sum(self._spent.values()) - self._spent[self._deadline(stage)]
         return self._deadlines.policy.free_days - spent
 
@@ -258,7 +259,7 @@ class LateDayAccount:
         charge.free_days = min(charge.days, self.free_days_for(stage))
         charge.spent = max(charge.free_days - shared, 0)
         self._spent[deadline] += charge.spent
-        may_get_more = charge.days > charge.free_days and self._may_return - {deadline}
+        may_get_more = charge.days > charge.free_days and self._may_need_fewer - {deadline}
         if may_get_more or (charge.free_days and not self.is_sure_for(stage)):
             charge.doubts.append(Doubt("free_days"))
         if charge.free_days and shared and len(self._deadlines.handed_in_with(stage)) == 1:

@@ -56,7 +56,7 @@ from guesskit.results.repairs import without_fix
 ProgramKey = tuple[str, str]  # a stage's name, and a stored program's key
 CountingPrograms = dict[ProgramKey, list[tuple[Attempt, Candidates]]]
 # While one of these doubts is open, another attempt may come to count.
-_OTHER_WORK = ("not_run", "may_be_better", "part_may_be_better", "free_days")
+_ATTEMPT_MAY_CHANGE = ("not_run", "may_be_better", "part_may_be_better", "free_days")
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class StageScore:
 
     @property
     def is_graded(self) -> bool:
-        """Return whether all its work that may count has results that need not be run again."""
+        """Return whether every attempt that may count has results that need no further run."""
         return "" not in self.fingerprints and not self.awaits_run
 
     @property
@@ -250,7 +250,7 @@ class Scorer:
 
 
 class PersonScorer:
-    """Scores one person. `candidates` has, by stage, their attempts that may be the last."""
+    """This scores one person. `candidates` has each stage's attempts that may be the latest."""
 
     def __init__(self, scorer: Scorer, person: Person) -> None:
         self._scorer, self._person, self._deadlines = scorer, person, scorer.deadlines
@@ -261,23 +261,28 @@ class PersonScorer:
         for stage, statuses in index.statuses(person).items():
             decided[stage].excused |= any(status.excused for status in statuses)
         self._excused = [stage for stage in decided if decided[stage].excused]
-        self._ever: dict[str, list[Submission]] = {}
+        self._before_moves: dict[str, list[Submission]] = {}
         for stage in dict.fromkeys(one.stage for one in self._submissions):
             own = [one for one in self._submissions if one.stage == stage]
-            self._ever[stage] = index.ever(person, stage) if decided[stage].moves else own
+            self._before_moves[stage] = index.ever(person, stage) if decided[stage].moves else own
             if candidates := self._latest(own, self._chosen(stage)):
                 found[stage] = candidates
-        # These are the attempts at each assignment whose best one counts, by its first part.
-        self._whole: dict[str, list[WholeAttempt]] = {}
+        # This has the attempts at each assignment where the best one counts. The key is the
+        # assignment's first part.
+        self._whole_attempts_of: dict[str, list[WholeAttempt]] = {}
         on_server = {one.stage for one in self._submissions if one.is_server}
         for first in {self._deadlines.handed_in_with(s)[0] for s in on_server & scorer.best_counts}:
             if attempts := self._whole_attempts(self._deadlines.handed_in_with(first), found):
-                self._whole[first] = attempts
-        importable = _with_rivals(found, [one for own in self._whole.values() for one in own])
+                self._whole_attempts_of[first] = attempts
+        importable = _with_rivals(
+            found, [one for own in self._whole_attempts_of.values() for one in own]
+        )
         self.candidates = _with_imports(found, importable)
-        for first, attempts in self._whole.items():
+        for first, attempts in self._whole_attempts_of.items():
             last = {s: found[s] for s in self._deadlines.handed_in_with(first) if s in found}
-            self._whole[first] = [_with_imports(one, importable | last | one) for one in attempts]
+            self._whole_attempts_of[first] = [
+                _with_imports(one, importable | last | one) for one in attempts
+            ]
 
     def _chosen(self, stage: str) -> str | None:
         """Return the content of the attempt that the instructor has chosen, if they have."""
@@ -285,7 +290,7 @@ class PersonScorer:
         return choice.details["content"] if choice else None
 
     def _latest(self, own: list[Submission], chosen: str | None = None) -> Candidates | None:
-        ever = self._ever[own[0].stage] if own else []
+        ever = self._before_moves[own[0].stage] if own else []
         return choose_among_hand_ins(own, ever, self._person.guessed, chosen)
 
     def _whole_attempts(self, parts: list[str], latest: WholeAttempt) -> list[WholeAttempt]:
@@ -299,11 +304,11 @@ class PersonScorer:
         return attempts
 
     def all_candidates(self) -> Iterator[tuple[str, Candidates]]:
-        """Yield each stage with its attempts that may count, once for each that may be the best."""
+        """Yield each stage with its candidates. Where the best counts, do so for each attempt."""
         for stage, candidates in self.candidates.items():
-            if self._deadlines.handed_in_with(stage)[0] not in self._whole:
+            if self._deadlines.handed_in_with(stage)[0] not in self._whole_attempts_of:
                 yield stage, candidates
-        for attempts in self._whole.values():
+        for attempts in self._whole_attempts_of.values():
             yield from (pair for whole in attempts for pair in whole.items())
 
     def score(self) -> StudentScores:
@@ -322,7 +327,9 @@ class PersonScorer:
             facts = {"file": file.copies[0].file, "cause": " ".join(file.entry.notes)}
             code = "set_aside" if pending.attempt else "graded_by_hand"
             pending.notes.append(format_note(code, **facts))
-        scores, _ = self._charge_lateness(by_stage, unread, aside, self._still_open())
+        scores, _ = self._charge_lateness(
+            by_stage, unread, aside, self._unreleased_earlier_stages()
+        )
 
         order = [*self._scorer.stages, *stages]
         scores.sort(key=lambda score: order.index(score.stage))
@@ -353,8 +360,11 @@ class PersonScorer:
                 self._scorer.add_notice(format_note("no_work_for_changes", who=who, stage=stage))
         return self._deadlines.in_order(stages)
 
-    def _still_open(self) -> list[str]:
-        """Return the unreleased stages that may take free days from a later one that is done."""
+    def _unreleased_earlier_stages(self) -> list[str]:
+        """Return the unreleased stages that come before one whose handing in has ended.
+
+        Work for them may still arrive, and use the free days that the later stage needs.
+        """
         unreleased, deadlines = self._scorer.due_stages.unreleased, self._deadlines
         order = deadlines.in_order({*unreleased, *self.candidates})
         last_done = max((n for n, stage in enumerate(order) if stage not in unreleased), default=0)
@@ -372,7 +382,7 @@ class PersonScorer:
         found: dict[str, PendingScore] = {}
         for stage in stages:
             parts = self._deadlines.handed_in_with(stage)
-            attempts = self._whole.get(parts[0])
+            attempts = self._whole_attempts_of.get(parts[0])
             if attempts and found.keys().isdisjoint(parts):
                 found |= self._score_best(attempts, found, unread, aside)
             if stage not in found and (not attempts or WHOLE in self._decided[stage].scores):
@@ -397,14 +407,16 @@ class PersonScorer:
         if (most := deadlines.policy.free_days) and any(one.late_days for one in scored):
             # Charging a score adds to its doubts, so this trial is made on copies.
             trial = {s: replace(one, doubts=[*one.doubts]) for s, one in earlier.items()}
-            order = deadlines.in_order({stage, *self._still_open(), *(f.stage for f in unread)})
+            order = deadlines.in_order(
+                {stage, *self._unreleased_earlier_stages(), *(f.stage for f in unread)}
+            )
             before = order[: order.index(stage)]
             files = [file for file in unread if file.stage in before]
-            still_open = [one for one in self._still_open() if one in before]
+            still_open = [one for one in self._unreleased_earlier_stages() if one in before]
             _, account = self._charge_lateness(trial, files, aside, still_open)
             chooser = replace(chooser, free_days=account.free_days_for(stage))
-            places = {replace(chooser, free_days=days).best_place() for days in range(most + 1)}
-            is_sure = account.is_sure_for(stage) or len(places) == 1
+            indexes = {replace(chooser, free_days=days).best_index() for days in range(most + 1)}
+            is_sure = account.is_sure_for(stage) or len(indexes) == 1
         made = self._scorer.submissions.decisions(self._person).values()
 
         def marks_for(part: PendingScore) -> StageDecisions:
@@ -452,14 +464,15 @@ class PersonScorer:
         if len(results) < len(found):
             pending.doubts.append(Doubt("not_run"))
             return attempts[0]
-        attempt, doubt = choose_by_score(attempts, results, self._is_alike_late(candidates))
+        attempt, doubt = choose_by_score(attempts, results, self._are_equally_late(candidates))
         if doubt:
             pending.doubts.append(doubt)
         elif others := [one.copy.file for one in attempts if one is not attempt]:
             pending.notes.append(format_note("no_better", files=others))
         pending.automatic = results[attempt.number]
         pending.fingerprints = tuple(grading[0] for grading in found.values() if grading)
-        # A marker can settle a result that is to be tried again, so that can become outdated too.
+        # A marker may accept a result that was to be graded again. That result can then become
+        # outdated too, so the fingerprint of its last run is added.
         tried = [a for a, own in zip(attempts, pending.fingerprints, strict=True) if own == ""]
         last_try = self._scorer.blobs.last_try
         pending.fingerprints += tuple(last_try(pending.stage, one.copy.program) for one in tried)
@@ -468,8 +481,8 @@ class PersonScorer:
                 self._scorer.add_notice(skipped_notice(result.name, test))
         return attempt
 
-    def _is_alike_late(self, candidates: Candidates) -> bool:
-        """Return False if the course server's work and other work are not equally late."""
+    def _are_equally_late(self, candidates: Candidates) -> bool:
+        """Return False if the candidates differ in late days, and one came to the server."""
         attempts, sent = candidates.attempts, candidates.submissions
         if len(attempts) == 1 or not any(one.submission.is_server for one in attempts):
             return True
@@ -620,7 +633,7 @@ class PersonScorer:
         if may_be_late := any(doubt.code in LATENESS for doubt in reasons.doubts):
             self._scorer.add_notice(format_note("settle_lateness"))
         may_change = pending.lateness_may_change and any(
-            d.code in _OTHER_WORK for d in reasons.doubts
+            d.code in _ATTEMPT_MAY_CHANGE for d in reasons.doubts
         )
         if pending.is_untimed or may_be_late or may_change:
             account.mark_unsure(stage, may_change)
@@ -657,7 +670,7 @@ class PersonScorer:
 
 
 def _with_imports(own: WholeAttempt, by_stage: WholeAttempt) -> WholeAttempt:
-    """Give each of the `own` programs the copies in `by_stage` of the files that it imports."""
+    """Return `own` with each program joined to the parts that it imports, from `by_stage`."""
     return {
         stage: replace(one, attempts=[with_imported_parts(a, by_stage) for a in one.attempts])
         for stage, one in own.items()
@@ -665,7 +678,7 @@ def _with_imports(own: WholeAttempt, by_stage: WholeAttempt) -> WholeAttempt:
 
 
 def _with_rivals(latest: WholeAttempt, wholes: list[WholeAttempt]) -> WholeAttempt:
-    """Add to each stage's latest attempts those that may count instead, as the best."""
+    """Return each stage's latest attempts, together with all those that may be the best."""
     found = {}
     for stage, candidates in latest.items():
         own = [candidates, *(whole[stage] for whole in wholes if stage in whole)]

@@ -23,7 +23,7 @@ from guesskit.gradebook.storage.records import (
 from guesskit.gradebook.storage.store import Records
 from guesskit.intake.layouts import UploadStamp, is_later
 
-# No score reads these kinds of decision, and they stay when a person's marks are undone or moved.
+# These kinds of decision affect no score, and stay when a person's marks are undone or moved.
 _NOT_MARKS = ("identity", "request", "answer")
 
 

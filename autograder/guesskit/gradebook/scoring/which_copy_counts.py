@@ -5,8 +5,8 @@
 3. Where nothing shows which is the latest, all are graded, and `choose_by_score` takes the best.
    If their scores differ, the score is held for a person to choose.
 
-Where a course says that the best attempt counts, `best_attempt.py` has steps 2 and 3 repeated for
-each hand-in on the course server, and compares the outcomes.
+Where a course says that the best attempt counts, steps 2 and 3 are repeated for each hand-in on the
+course server, and `best_attempt.py` compares the outcomes.
 
 An untouched starter never replaces real work, and a copy that came with another assignment never
 replaces one that was handed in for its own.
@@ -96,7 +96,7 @@ def choose_within_hand_in(
         file = UnreadFile(copies[0].upload, copies[0].path, "", False) if copies else unreplaced[0]
         stage = file.named_for if not only or file.named_for in only else meant
         entry = HandInEntry(None, [store(file)], notes=notes, named_for=stage, is_main=not copies)
-        return [replace(entry, is_wrong_file=all(_is_wrong(course, f) for f in unreplaced))]
+        return [replace(entry, is_wrong_file=all(_is_wrong_file(course, f) for f in unreplaced))]
     rest = [failure for failure in failures if failure not in lost]
     notes = [f"Not graded: {_own_path(f)}. {f.reason}" for f in rest[:_MOST_NAMED]]
     if len(rest) > _MOST_NAMED:
@@ -108,14 +108,14 @@ def choose_within_hand_in(
             [store(f)],
             notes=[f.reason],
             named_for=f.named_for or meant,
-            is_wrong_file=_is_wrong(course, f),
+            is_wrong_file=_is_wrong_file(course, f),
         )
         for f in lost
     ]
 
 
-def _is_wrong(course: Course, file: UnreadFile) -> bool:
-    """Return whether a file holds no work, not even as a module that came without its program."""
+def _is_wrong_file(course: Course, file: UnreadFile) -> bool:
+    """Return whether an unread file is certainly not work, nor one of a stage's modules."""
     modules = {name for stage in course.graded_stages for name in stage.modules}
     return not (file.may_hold_work or file.path.rpartition("/")[2] in modules)
 
@@ -216,10 +216,11 @@ def _supersedes(new: Submission, old: Submission, everything: list[Submission]) 
         # Their times say nothing about which is meant to count.
         return False
     if new.is_server and old.entry.is_main and not new.entry.is_main:
-        return False  # The file is another part's, which may only repeat some of this one.
+        return False  # The new file is for another part, and only repeats some of this part's code.
     if is_later(new.stamp, old.stamp) or is_later(old.stamp, new.stamp):
         return is_later(new.stamp, old.stamp)
-    if new.is_server and not old.is_server:  # Whatever a download holds came before it was graded.
+    # A download's work was handed in before the download was graded.
+    if new.is_server and not old.is_server:
         graded = datetime.fromisoformat(old.download.at) if old.download.at else None
         return is_later(new.stamp, UploadStamp(graded, ()))
     first = min((s for s in (new, *everything) if s.content == new.content), key=lambda s: s.number)
@@ -237,11 +238,11 @@ def _is_from_same_path(one: Submission, other: Submission) -> bool:
 
 
 def choose_by_score(
-    attempts: list[Attempt], results: dict[int, list[ExerciseResult]], is_alike_late: bool = True
+    attempts: list[Attempt], results: dict[int, list[ExerciseResult]], are_equally_late: bool = True
 ) -> tuple[Attempt, Doubt | None]:
     """Return the best attempt, with a doubt if the choice changes a score or a written answer.
 
-    `results` has each attempt's results by its number. `is_alike_late` is False if the attempts
+    `results` has each attempt's results by its number. `are_equally_late` is False if the attempts
     would get different late penalties.
     """
     totals = {number: round(sum(r.score for r in own), 2) for number, own in results.items()}
@@ -249,7 +250,7 @@ def choose_by_score(
     # A PDF or a cut-off file that scores no more than the notebook beside it is ignored.
     serious = [one for one in attempts if best.copy.damaged or not one.copy.damaged]
     outcomes = {tuple((r.score, r.answer) for r in results[one.number]) for one in serious}
-    if len(outcomes) == 1 and is_alike_late:
+    if len(outcomes) == 1 and are_equally_late:
         return best, None
     came_apart, copies = len({one.submission.number for one in attempts}) > 1, []
     for one in serious:
@@ -280,7 +281,7 @@ def with_imported_parts(attempt: Attempt, by_stage: dict[str, Candidates]) -> At
                     unclear.append(path)
     if not keys:
         return attempt
-    is_read = all(keys.values())  # A part that the course server has just received is not.
+    is_read = all(keys.values())  # A part that the course server has just received has no key yet.
     copy = replace(attempt.copy, program=joined_key(attempt.copy.program, keys) if is_read else "")
     return replace(attempt, copy=copy, unclear_parts=tuple(unclear))
 
@@ -309,7 +310,8 @@ def find_dating_submission(
     best = [s for s in best if s.time_of(same[s]) or s.listing.marks_all_late] or best
     on_server = [s for s in best if s.is_server]
     if on_server or all(s.listing.system for s in best):
-        # The first time holds. In the instructor's own roster, the last one corrects the others.
+        # The earliest time counts, except in the instructor's own roster. There, the last time is
+        # taken as a correction of the others.
         best = [s for s in best if not any(is_later(s.stamp, t.stamp) for t in best)] or best
     if on_server:  # An LMS that gives no times may still show that it had this work on time.
         untimed = (s for s in best if s.listing.marks_all_late and not s.time_of(same[s]))
@@ -320,7 +322,8 @@ def find_dating_submission(
 def find_unread_files(submissions: list[Submission]) -> list[Submission]:
     """Return a person's files that could not be graded, and that nothing has replaced.
 
-    The course server tells a student of a wrong file, so one that follows real work is left out.
+    A wrong file that was sent to the course server is left out if the stage has real work, because
+    the server has already told the student about it.
     """
     has_work = {one.stage for one in submissions if one.is_work_for_stage}
     files = [one for one in submissions if not one.entry.stage]

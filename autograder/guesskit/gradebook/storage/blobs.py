@@ -116,7 +116,10 @@ class BlobStore:
         return rows[0][0] if rows else None
 
     def put_last_try(self, stage: str, program: str, fingerprint: str) -> None:
-        """Note the fingerprint of results that are stored without one, to be graded again."""
+        """Remember the course's fingerprint for results that must be graded again.
+
+        Such results are stored without a fingerprint, so this is the only record of it.
+        """
         name = f"tried {stage} {program}"
         self._write("REPLACE INTO facts VALUES (?, ?)", name, json.dumps(fingerprint))
 

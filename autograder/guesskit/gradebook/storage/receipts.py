@@ -1,7 +1,7 @@
-"""Store the course server's receipts, what is left to do for each, and its public result.
+"""Store the course server's receipts, the jobs that each still needs, and its public result.
 
-A receipt stands for one hand-in by a student or a team. The work itself is stored as a download's
-is, so scores, marks and exports treat both alike.
+A receipt records one hand-in by a student or a team. The files themselves are stored in the same
+way as those of a download, so scores, marks and exports treat both alike.
 """
 
 import json
@@ -25,7 +25,7 @@ class Receipt:
     rows: list[int]  # the roster's rows of the sender, who comes first, and of their teammates
     at: str  # when the server had the files, in UTC
     files: dict[str, str]  # the SHA-256 digest of each file, by its path
-    manifest: str
+    manifest: str  # the key of the stored list of its files
     waiting: list[str] = field(default_factory=list)  # the kinds of job that are left to run
 
     @property
@@ -55,7 +55,11 @@ class PublicResult:
 
 
 class ReceiptStore:
-    """Each write raises a receipt's `version` above all others, so a reader finds what is new."""
+    """This reads and writes receipts and their public results.
+
+    Each write gives the receipt a `version` that is higher than all others. A reader can therefore
+    ask for the receipts that have changed since the last version that it saw.
+    """
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
@@ -73,7 +77,7 @@ class ReceiptStore:
         self._db.execute(statement, [" ".join(kinds), number])
 
     def get(self, number: int) -> Receipt | None:
-        # The number may come from an address, and be too large for SQLite's integers.
+        # The number may come from a URL and be too large for SQLite, so it is passed as text.
         return next(iter(self._select("id = ?", str(number))), None)
 
     def of(self, rows: Collection[int]) -> list[Receipt]:

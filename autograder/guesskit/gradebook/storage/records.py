@@ -85,7 +85,7 @@ class Listing:
     marks_all_late: bool = False  # The LMS marks all late work, so unmarked work is on time.
     teams_under_member: bool = False  # A team's work is filed under one member's id.
     digest: str = ""  # of a roster's rows
-    is_server: bool = False  # It is the course server, whose hand-ins belong to a roster's rows.
+    is_server: bool = False  # It stands for the course server, and has no rows of its own.
 
     @property
     def name(self) -> str:
@@ -202,7 +202,7 @@ class HandInEntry:
     doubts: list[Doubt] = field(default_factory=list)
     named_for: str | None = None  # the stage that an unreadable file seems to be for
     is_main: bool = True  # The file is for this stage, and does not just repeat some of it.
-    is_wrong_file: bool = False  # It could not be graded, and no work can be lost with it.
+    is_wrong_file: bool = False  # The file could not be graded, and certainly has no work.
 
     @property
     def is_real_work(self) -> bool:
