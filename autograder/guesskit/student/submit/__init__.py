@@ -1,5 +1,5 @@
 """Hand work in to a course server, for `submit()` and `guesskit submit`.
 
-`steps` is the main path. All of this also runs in Colab and in a browser, so it needs no package
-that those lack.
+Start reading at `hand_in` in `steps.py`. This code also runs in Colab and in a browser, so it may
+import only packages that both of those have.
 """

@@ -14,8 +14,8 @@ from guesskit.student.submit.links import Link
 
 Reply = dict[str, Any]
 
-PAUSES = (0.5, 2.0, 5.0)  # These many seconds pass before each further try.
-_SECONDS = 60  # A server may be silent for this long.
+PAUSES = (0.5, 2.0, 5.0)  # the seconds to wait before each retry
+_TIMEOUT_SECONDS = 60
 
 
 class NoReply(GuesskitError):
@@ -43,13 +43,13 @@ def call(link: Link, path: str, files: Mapping[str, bytes] | None = None, **fiel
             continue
         if status == 200:
             return reply
-        # A refusal of a later try does not show that the earlier one was refused.
+        # If an earlier try got no reply, it may have worked even though this one is refused.
         raise (NoReply if cause else GuesskitError)(reply["error"])
     raise NoReply(f"No reply came from {link.server} ({cause.rstrip('.')}).")
 
 
 def _read(status: int, text: str) -> tuple[int, Reply]:
-    """Return the API's reply or its refusal. Raise `OSError` if another try may do better."""
+    """Return the API's reply or its refusal. Raise `OSError` if the request is worth retrying."""
     reply = None
     with suppress(ValueError):
         reply = json.loads(text)
@@ -89,7 +89,7 @@ def _through_urllib(link: Link, url: str, body: str | None) -> tuple[int, str]:
     headers = _headers(link) | {"User-Agent": "guesskit"}
     asked = request.Request(url, None if body is None else body.encode(), headers)
     try:
-        with opener.open(asked, timeout=_SECONDS) as response:
+        with opener.open(asked, timeout=_TIMEOUT_SECONDS) as response:
             return response.status, response.read().decode(errors="replace")
     except (http.client.HTTPException, ValueError, OverflowError) as error:
         raise OSError(type(error).__name__) from None
@@ -98,14 +98,14 @@ def _through_urllib(link: Link, url: str, body: str | None) -> tuple[int, str]:
 def _through_browser(link: Link, url: str, body: str | None) -> tuple[int, str]:
     """Send a request from Pyodide, which has no sockets.
 
-    A browser cannot be kept from following a redirect here. But it takes the token out of a
-    request that goes on to another site, and the reply from there is not used.
+    The browser always follows a redirect. That is safe, because it removes the token from a request
+    that goes to another site, and a redirected reply is treated as an error.
     """
     js, errors = import_module("js"), import_module("pyodide.ffi")
     try:
         asked = js.XMLHttpRequest.new()
         asked.open("GET" if body is None else "POST", url, False)
-        asked.timeout = 5 * _SECONDS * 1000  # This includes the time that the upload takes.
+        asked.timeout = 5 * _TIMEOUT_SECONDS * 1000  # This includes the time that the upload takes.
         for name, value in _headers(link).items():
             asked.setRequestHeader(name, value)
         asked.send(body)

@@ -45,7 +45,7 @@ _QUOTED = re.compile(r"""["']([^"'\n]{2,200})["']""")
 
 @dataclass(frozen=True)
 class Candidate:
-    """This is a file that may be handed in, with what the pack makes of it."""
+    """This is a file that may be handed in, with its stage and the other files that it uses."""
 
     path: Path  # A file in a zip has the path that it would have if the zip were unpacked.
     file: File
@@ -85,12 +85,12 @@ class Selection:
         return [*self.warnings, *(warning for one in self.chosen for warning in one.warnings)]
 
     def files(self) -> dict[str, File]:
-        """Return the student's own files, by their paths in the folder that holds them all."""
+        """Return the student's own files, by their paths relative to their common folder."""
         chosen = sorted(self.chosen, key=lambda one: one.stage is None)
         found = {one.path: one.file for one in chosen}
         for one in chosen:
             found |= {path: file for path, file in one.companions.items() if path not in found}
-        for one in chosen:  # Grading puts the course's own files in their place.
+        for one in chosen:  # The course's own files are not sent, since grading supplies them.
             for name in given_files(self.pack, one.stage) if one.stage else ():
                 if (given := one.path.parent / name) != one.path:
                     found.pop(given, None)
@@ -102,10 +102,11 @@ class Selection:
         return {name: f for name, f in named.items() if not any(map(is_clutter, name.split("/")))}
 
     def for_course(self, title: str, names: Collection[str]) -> "Selection":
-        """Return the selection for a server whose open stages and assignments have these names.
+        """Check the selection against a server's course, and return it for use there.
 
-        Without a pack of their own, files are compared with the default course's. They may then
-        look like its lessons by chance.
+        `names` are the server's open stages and assignments. Files that have no pack of their own
+        were compared with the default course, and may look like its lessons by chance. They get
+        only a warning. Files that belong to another pack raise an error.
         """
         stages = {one.stage.name for one in self.chosen if one.stage}
         if self.course in ("", title) or not stages.isdisjoint(names):
@@ -152,7 +153,7 @@ class Selection:
         return replace(self, chosen=chosen, warnings=tuple(warnings))
 
     def _nearby(self, stage: str, name: str) -> list[Candidate]:
-        """Return the files that hold work for a part."""
+        """Return the files in the student's folder that have work for a part."""
         paths = [*code_files(self.folder), self.folder / name]
         if "/" in name:  # Each part may have a folder of its own.
             paths.append(self.folder.parent / name)
@@ -174,10 +175,10 @@ def select(
     page: File | None = None,
     only_lessons: bool = False,
 ) -> Selection:
-    """Return the files that these paths stand for. `page` is the notebook that is open in Colab.
+    """Return the files to hand in for these paths. `page` is the notebook that is open in Colab.
 
-    A zip or a folder stands for all that it holds. The course's own folder stands only for its
-    lessons, and so does any folder with `only_lessons`.
+    For a zip or a folder, all of its files are chosen. For a folder that has a pack, or for any
+    folder with `only_lessons`, only the lessons are chosen.
     """
     paths = [Path(os.path.normpath(path.absolute())) for path in paths]
     found = [_examine(pack, Path.cwd() / page.path, page)] if page else []
@@ -207,7 +208,7 @@ def _is_zip(path: Path) -> bool:
 
 
 def _candidates(pack: Course, path: Path) -> list[Candidate]:
-    """Return the files that one path stands for."""
+    """Return the file at a path, or the files in it if it is a folder or a zip."""
     if not path.exists():
         raise error_at(path, None, "there is no such file or folder.")
     if not (path.is_dir() or _is_zip(path)):
@@ -270,7 +271,7 @@ def other_copies_warning(chosen: str, others: Sequence[str]) -> Output:
 
 
 def _examine(pack: Course, path: Path, file: File | None = None, on_disk: bool = True) -> Candidate:
-    """Find out which stage a file is for, and which files beside it it uses. No code is run."""
+    """Find out which stage a file is for, and which nearby files it uses. No code is run."""
     file = file or file_on_disk(path, path.name)
     if path.suffix.lower() not in CODE_SUFFIXES:
         return Candidate(path, file)
@@ -293,7 +294,7 @@ def _examine(pack: Course, path: Path, file: File | None = None, on_disk: bool =
     if large := sorted(used - files.keys() - (given_files(pack, stage) if stage else {}).keys()):
         lines = [f"Grading cannot use {join_names(large, code=True)}, which your code names."]
         warnings.append(warning_output("A file is too large or cannot be read", lines))
-    companions = {path.parent / name: others[name] for name in _meant(work, files, used)}
+    companions = {path.parent / name: others[name] for name in _named_companions(work, files, used)}
     also = tuple(other.stage.name for other in found[1:] if other.written)
     one = Candidate(path, file, companions, stage, answers, writes, tuple(warnings), also)
     if stage and not answers and not one.is_module:
@@ -302,11 +303,11 @@ def _examine(pack: Course, path: Path, file: File | None = None, on_disk: bool =
     return one
 
 
-def _meant(work: Work, files: Mapping[str, bytes], used: set[str]) -> list[str]:
-    """Return the companions that the code names, by a path, a folder or a pattern.
+def _named_companions(work: Work, files: Mapping[str, bytes], used: set[str]) -> list[str]:
+    """Return the companion files that the code names, by a path, a folder or a pattern.
 
-    A program that opens any file is graded with all the data beside it. That is too much to send,
-    since the folder may be Downloads.
+    If a program opens any file, `choose_companions` returns all the data beside it. That would be
+    too much to send, because the folder may be the student's Downloads folder.
     """
     modules = (data.decode(errors="replace") for n, data in files.items() if n.endswith(".py"))
     code = "\n".join([*(cell.source for cell in work.cells if cell.is_code), *modules])
@@ -324,7 +325,7 @@ def _meant(work: Work, files: Mapping[str, bytes], used: set[str]) -> list[str]:
 
 
 def _neighbours(path: Path) -> dict[str, File]:
-    if in_colab():  # A subfolder may hold a whole Drive.
+    if in_colab():  # Subfolders are skipped, since one may be the student's whole Google Drive.
         files = (p for p in path.parent.iterdir() if p.is_file() and p != path)
         found = {p.name: file_on_disk(p, p.name) for p in files}
     else:
@@ -333,7 +334,7 @@ def _neighbours(path: Path) -> dict[str, File]:
 
 
 def _read_work(name: str, data: bytes) -> Work:
-    if in_colab():  # Its chardet is too old to tell the encoding.
+    if in_colab():  # Colab's chardet is too old to detect the encoding.
         with suppress(TypeError):
             is_notebook = name.lower().endswith(".ipynb")
             text = decode(data, "utf-8-sig") if is_notebook else decode_python(data)

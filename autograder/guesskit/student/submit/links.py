@@ -20,14 +20,14 @@ _THIS_COMPUTER = re.compile(r"localhost|127(\.\d{1,3}){3}|\[::1\]", re.IGNORECAS
 
 @dataclass(frozen=True)
 class Link:
-    """A token stays with the address of its server, and is sent nowhere else."""
+    """This is a student's token, with the address of the only server that may be sent it."""
 
     server: str
     token: str = field(repr=False)  # A traceback may show the values of variables.
 
 
 @dataclass(frozen=True)
-class _Use:
+class _RememberedLink:
     """This records that a link was used for the work in a folder."""
 
     link: Link
@@ -66,18 +66,19 @@ def recall(folder: Path, course: str) -> Link | None:
 
 
 def remember(link: Link, student: str, course: str, folder: Path) -> bool:
-    """Store a link, and return whether it is new here.
+    """Store a link, and return whether this computer did not have it before.
 
-    It replaces the same student's earlier link everywhere, and anybody else's for this folder.
+    It replaces the same student's earlier link for every folder, and any other student's link to
+    the same server for this folder.
     """
-    earlier, new = _load(), _Use(link, student, course, str(folder))
+    earlier, new = _load(), _RememberedLink(link, student, course, str(folder))
     uses = [new]
     for use in earlier:
         if use.link.server != link.server:
             uses.append(use)
         elif use.folder != new.folder:
             own = link if use.student == student else use.link
-            uses.append(_Use(own, use.student, use.course, use.folder))
+            uses.append(_RememberedLink(own, use.student, use.course, use.folder))
     rows = [vars(use) | {"link": vars(use.link)} for use in uses]
     # If the link cannot be stored, the student is asked for it again next time.
     with suppress(OSError, RuntimeError, GuesskitError):
@@ -94,10 +95,10 @@ def forget_links() -> None:
         raise error_at(path, None, f"cannot be deleted ({error.strerror}).") from None
 
 
-def _load() -> list[_Use]:
+def _load() -> list[_RememberedLink]:
     with suppress(OSError, RuntimeError, ValueError, LookupError, TypeError):
         rows = json.loads(_links_file().read_bytes())["links"]
-        return [_Use(**row | {"link": Link(**row["link"])}) for row in rows]
+        return [_RememberedLink(**row | {"link": Link(**row["link"])}) for row in rows]
     return []
 
 

@@ -34,7 +34,8 @@ def submit_from(namespace: Namespace, names: Sequence[str], stage: str) -> None:
     """
 
     def display(output: Output) -> None:
-        # Grading takes a saved line that begins with ✓ for a check of the code as it is now.
+        # The text is indented, or grading would take a saved line that begins with ✓ for the output
+        # of check().
         show(textwrap.indent(output.text, " ") if has_cells() else f"{output.text}\n", output.html)
 
     try:
@@ -51,9 +52,10 @@ def submit_from(namespace: Namespace, names: Sequence[str], stage: str) -> None:
 
 
 def _choose(pack: Course, namespace: Namespace, named: list[Path], assignment: str) -> Selection:
-    """Return the running work and the named files. A named notebook takes the running one's place.
+    """Return the running notebook or script, together with the files that the student named.
 
-    A file that only calls guesskit is not the work, so the lessons beside it are meant.
+    A named notebook replaces the running one. If the running file has no code but calls of
+    guesskit, the lessons beside it are chosen instead.
     """
     script = Path(str(namespace.get("__file__")))
     is_other = any(path.suffix == ".ipynb" for path in named)
@@ -116,7 +118,8 @@ def _stale_warnings(
 ) -> list[Output]:
     """Return a warning for each way in which the saved file is not what the kernel has run."""
     names, lesson = stage.exercise_names if stage else [], frozenset[str]()
-    if not stage or stage.of_kind("cell"):  # Nothing then lists the names of the answers.
+    # The course does not list the answers' names, so every name is compared.
+    if not stage or stage.of_kind("cell"):
         names = sorted(saved.functions.union(*(s.reads for s in saved.statements)))
         # A test cell may delete or replace an answer for a moment, and may not have been run.
         lesson = lesson_digests(pack, stage) if stage else lesson

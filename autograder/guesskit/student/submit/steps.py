@@ -1,4 +1,4 @@
-"""Hand work in: agree with the student on what goes and as whom, send it, and show the result."""
+"""Confirm with the student which files to hand in and as whom, send them, and show the result."""
 
 import getpass
 import sys
@@ -24,7 +24,7 @@ from guesskit.student.submit.files import CODE_SUFFIXES, Selection, read, select
 from guesskit.student.submit.links import Link, looks_like_link, read_link, recall, remember
 
 NOTHING_SENT = "Nothing was handed in"
-WAIT_SECONDS = 120  # for the result
+WAIT_SECONDS = 120  # how long to wait for the public result
 
 Show = Callable[[Output], None]
 
@@ -40,13 +40,13 @@ class Unconfirmed(GuesskitError):
 
 
 @dataclass(frozen=True)
-class Plan:
+class PreparedHandIn:
     """This is a hand-in that is ready to be sent."""
 
     link: Link
     student: str
     course: str
-    known_as: str  # The link is remembered under this title, which the pack has.
+    known_as: str  # the course's title in the pack, under which the link is remembered
     assignment: Reply  # as the server describes it
     selection: Selection
     files: dict[str, bytes]
@@ -104,7 +104,7 @@ def hand_in(
 ) -> None:
     """Hand in the files that `choose` returns. Once there is a receipt, no error is raised."""
     try:
-        plan = _agree(choose, show, link) if can_ask else _plan_unasked(choose(), link)
+        plan = _confirm(choose, show, link) if can_ask else _plan_without_asking(choose(), link)
     except KeyboardInterrupt as stop:
         hide_abandoned_prompt(stop)
         raise GuesskitError("You stopped it.") from None
@@ -115,9 +115,8 @@ def hand_in(
         lines = [*reply["lines"]]
         if plan.is_repeat:
             lines.append("These files were already handed in, so this is the same receipt.")
-        if is_new and not (
-            in_colab() or sys.platform == "emscripten"
-        ):  # Those forget by themselves.
+        # Colab and a browser forget the link when the session ends.
+        if is_new and not (in_colab() or sys.platform == "emscripten"):
             lines.append(
                 "Your link is remembered. On a shared computer, run `guesskit submit --forget`."
             )
@@ -126,17 +125,17 @@ def hand_in(
             show(warning)
         if wait:
             _show_result(plan.link, reply["receipt"], show)
-    except (Exception, KeyboardInterrupt):  # Whatever went wrong, the receipt holds.
+    except (Exception, KeyboardInterrupt):  # Whatever went wrong, the work is handed in.
         with suppress(OSError):
             show(note_output("Your work is handed in. Open your link to see all of its result."))
 
 
-def _agree(choose: Callable[[], Selection], show: Show, link: Link | None) -> Plan:
-    """Ask until the student has agreed to a plan, and has seen every warning about it.
+def _confirm(choose: Callable[[], Selection], show: Show, link: Link | None) -> PreparedHandIn:
+    """Ask until the student has confirmed the hand-in, and has seen every warning about it.
 
-    They agree by giving a link, or by typing yes to a name. Nothing less will do, because Run All
-    may have started this, and Enter is pressed by habit. The plan is made anew after each answer,
-    since a file may have been saved, or a deadline may have passed.
+    They confirm it by giving a link, or by typing yes. Enter alone is not enough, because Run All
+    may have started this, and people press Enter by habit. The files are chosen again after each
+    answer, since one may have been saved, or a deadline may have passed.
     """
     selection, has_agreed, seen = choose(), link is not None, list[Output]()
     link = link or recall(selection.folder, selection.course)
@@ -149,7 +148,7 @@ def _agree(choose: Callable[[], Selection], show: Show, link: Link | None) -> Pl
             except GuesskitError as error:
                 if has_agreed:
                     raise
-                show(warning_output("This cannot go with the remembered link", [str(error)]))
+                show(warning_output("The remembered link cannot be used for this", [str(error)]))
         unseen = [warning for warning in warnings if warning not in seen]
         if plan and has_agreed and not unseen:
             return plan
@@ -160,7 +159,7 @@ def _agree(choose: Callable[[], Selection], show: Show, link: Link | None) -> Pl
         selection = choose()
 
 
-def _ask(plan: Plan | None, selection: Selection, show: Show) -> Link:
+def _ask(plan: PreparedHandIn | None, selection: Selection, show: Show) -> Link:
     """Return the link that the student chooses. Any answer may be a link, so all are hidden."""
     names = join_names(plan.files if plan else selection.files(), code=True, limit=8)
     if plan:
@@ -174,16 +173,16 @@ def _ask(plan: Plan | None, selection: Selection, show: Show) -> Link:
     try:
         # An editor's console is no terminal, and `getpass` would ask somewhere else.
         answer = getpass.getpass(prompt) if has_cells() or _has_terminal() else input(prompt)
-    except (EOFError, NotImplementedError):  # A kernel with no keyboard raises a subclass.
-        raise GuesskitError("Nobody can type an answer here.") from None
+    except (EOFError, NotImplementedError):  # A kernel without input raises the second.
+        raise GuesskitError("It must ask you first, but there is no keyboard here.") from None
     word = str(answer or "").strip().lower()
     if word in ("", "n", "no"):
         raise GuesskitError("You cancelled it.")
     return plan.link if plan and word in ("y", "yes") else read_link(answer)
 
 
-def _plan_unasked(selection: Selection, link: Link | None) -> Plan:
-    """Make the plan for a command that has no keyboard. Its input may hold the link."""
+def _plan_without_asking(selection: Selection, link: Link | None) -> PreparedHandIn:
+    """Prepare the hand-in when there is no terminal. The link may come from standard input."""
     if not (link := link or recall(selection.folder, selection.course)):
         if not (sys.stdin and (line := sys.stdin.readline().strip())):
             raise GuesskitError("No link is remembered for this work. Give yours with `--to`.")
@@ -191,7 +190,7 @@ def _plan_unasked(selection: Selection, link: Link | None) -> Plan:
     return _plan(selection, link)
 
 
-def _plan(selection: Selection, link: Link) -> Plan:
+def _plan(selection: Selection, link: Link) -> PreparedHandIn:
     """Ask the server about the assignment, and read all of its files. Nothing is handed in yet."""
     course = call(link, "assignments")
     if not {"student", "assignments", "limits"} <= course.keys():
@@ -218,7 +217,9 @@ def _plan(selection: Selection, link: Link) -> Plan:
     assignment = choices[name]
     selection = selection.with_parts(assignment["parts"])
     files = _read_files(selection, link, course["limits"])
-    plan = Plan(link, course["student"], course["course"], known_as, assignment, selection, files)
+    plan = PreparedHandIn(
+        link, course["student"], course["course"], known_as, assignment, selection, files
+    )
     if assignment["refusal"] and not plan.is_repeat:
         what = f"{assignment['title']} cannot be handed in as {plan.student}."
         raise GuesskitError(f"{what} {assignment['refusal']}")
@@ -226,7 +227,7 @@ def _plan(selection: Selection, link: Link) -> Plan:
 
 
 def _read_files(selection: Selection, link: Link, limits: Reply) -> dict[str, bytes]:
-    """Return the files' bytes. Refuse what the server would, and any file that holds the link."""
+    """Return the files' bytes. Refuse files over the server's limits, or that contain the link."""
     chosen = selection.files()
     if len(chosen) > limits["files"]:
         most = f"A hand-in may have at most {limits['files']} files"
@@ -247,7 +248,7 @@ def _read_files(selection: Selection, link: Link, limits: Reply) -> dict[str, by
     return files
 
 
-def _send(plan: Plan) -> Reply:
+def _send(plan: PreparedHandIn) -> Reply:
     """Send the files, and return a receipt that is for exactly those."""
     try:
         reply = call(plan.link, "hand-ins", plan.files, assignment=plan.assignment["name"])
@@ -277,7 +278,7 @@ def _show_result(link: Link, number: int, show: Show) -> None:
 
 
 def _poll(link: Link, number: int) -> Iterator[Reply]:
-    """Yield an attempt's state again and again, more and more slowly, until the time is up."""
+    """Poll for an attempt's state at growing intervals, until `WAIT_SECONDS` have passed."""
     started = time.monotonic()
     while (waited := time.monotonic() - started) < WAIT_SECONDS:
         time.sleep(min(0.2 + waited / 5, 5))
