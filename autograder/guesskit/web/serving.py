@@ -79,7 +79,10 @@ def serve_until_stopped(
     threads: int = 6,
     **settings: Any,
 ) -> None:
-    """Serve the app, with waitress's `settings`. First print `lines`, or else markers' links."""
+    """Print `lines`, or by default the markers' links, and serve the app until Ctrl+C.
+
+    The `settings` are passed to waitress.
+    """
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     server = create_server(app, sockets=[address.listener], threads=threads, **settings)
     links = marker_links(site, address)
@@ -140,7 +143,7 @@ def _refresh_reports(site: MarkingSite, stop: threading.Event) -> None:
 
 
 def _newest_unreported(site: MarkingSite) -> tuple[int, int]:
-    """Return the newest decision's key and the receipts' version, or 0 if the reports have it."""
+    """Return the newest decision's key and the receipts' version. Each is 0 if it is reported."""
     with open_folder(site.folder) as book:
         decision = max(book.decisions_after(book.meta("reported_until", 0)), default=0)
         version = book.receipts.version()

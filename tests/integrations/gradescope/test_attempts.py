@@ -9,7 +9,7 @@ from commands import run
 from guesskit._util.errors import GuesskitError
 from guesskit.course.data_files import write
 from guesskit.course.load import load_course
-from guesskit.integrations.gradescope.attempts import Submitter
+from guesskit.integrations.gradescope.attempts import AttemptHistory
 from guesskit.integrations.gradescope.autograder import export
 from guesskit.integrations.gradescope.results import not_graded, results_json
 from guesskit.results.records import ExerciseResult, RuleResult, SubmissionResult
@@ -56,7 +56,9 @@ class Gradescope:
             return results_json(self.stages, [result], "after_published")
 
         def results(path):
-            return Submitter.read(path, self.course, self.stages, "after_published").results(grade)
+            return AttemptHistory.read(path, self.course, self.stages, "after_published").results(
+                grade
+            )
 
         return self.submit(minutes, results)
 

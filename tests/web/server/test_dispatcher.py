@@ -8,7 +8,7 @@ import pytest
 
 from guesskit.results.records import Doubt, ExerciseResult
 from guesskit.web.jobs.messages import GRADE, PUBLIC, READ, Reply
-from guesskit.web.jobs.steps import Steps
+from guesskit.web.jobs.steps import ReceiptJobs
 from web.server.school import BUGGY, RIGHT, SLY, write_course
 from web.server.simulated import code_of, simulation  # noqa: F401
 
@@ -44,7 +44,7 @@ def test_lost_late_and_doubled_messages_and_restarts_change_no_result(
             delay = rng.choices([0, 1, 15], [12, 1, 1])[0]
             late.append((simulation.school.now + delay, queue, message))
 
-    def store(steps, receipt, job, *arguments, store=Steps.store, **options):
+    def store(steps, receipt, job, *arguments, store=ReceiptJobs.store, **options):
         stored[receipt.number, job.kind] += 1
         return store(steps, receipt, job, *arguments, **options)
 
@@ -54,7 +54,7 @@ def test_lost_late_and_doubled_messages_and_restarts_change_no_result(
             late.remove(item)
             item[1].append(item[2])
 
-    monkeypatch.setattr(Steps, "store", store)
+    monkeypatch.setattr(ReceiptJobs, "store", store)
     simulation.deliver = deliver
     simulation.outcome = lambda job, _: rng.random() < 0.08 and Reply(job.id, "failed", "killed")
     simulation.add_worker(), simulation.add_worker()

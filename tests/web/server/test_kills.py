@@ -14,7 +14,7 @@ from guesskit.instructor.folder import open_folder
 from guesskit.instructor.reporting import rewrite_reports
 from guesskit.web.jobs.course_versions import CourseWatcher
 from guesskit.web.jobs.messages import GRADE, PUBLIC, WITH_PACK
-from guesskit.web.jobs.releases import find_release
+from guesskit.web.jobs.releases import find_or_build_release
 from web.server.running import RunningServer, wait_for
 from web.server.school import CHOICE, FILES, RIGHT, School, sums_notebook, write_course
 
@@ -159,7 +159,9 @@ def test_a_release_is_built_again_after_a_kill(tmp_path, depth):
     reference = FILES["reference_solution/sums.py"].replace(RIGHT, NAPPING)
     write_course(tmp_path / "course", {"reference_solution/sums.py": reference})
     killed = kill_once(lambda line: line[depth])
-    release = find_release(CourseWatcher(tmp_path / "course").version, "sums", tmp_path / "cache")
+    release = find_or_build_release(
+        CourseWatcher(tmp_path / "course").version, "sums", tmp_path / "cache"
+    )
     assert killed.is_set() and release.bundle.exists()
 
 

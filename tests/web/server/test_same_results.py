@@ -14,7 +14,7 @@ from guesskit.instructor.folder import open_folder
 from guesskit.instructor.reporting import rewrite_reports
 from guesskit.student.check import check_work, stages_of
 from guesskit.student.folder import read_file
-from guesskit.web.jobs.releases import find_release
+from guesskit.web.jobs.releases import find_or_build_release
 from web.server.school import School
 
 pytestmark = pytest.mark.slow
@@ -79,7 +79,9 @@ def compare(source, folder, most=2):
             )
         school.work()
         assert not school.site.grading_problem
-        release = find_release(school.site.watcher.version, assignment.name, school.site.releases)
+        release = find_or_build_release(
+            school.site.watcher.version, assignment.name, school.site.releases
+        )
     assert graded(school.out) == graded(folder / "graded")
 
     pack = load_pack(release.pack)

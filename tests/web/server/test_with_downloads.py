@@ -14,7 +14,7 @@ from guesskit.instructor.export_feedback import export_feedback
 from guesskit.instructor.grade_class import grade
 from guesskit.instructor.reporting import rewrite_reports
 from guesskit.instructor.store_download import add_roster
-from guesskit.web.jobs.steps import Steps
+from guesskit.web.jobs.steps import ReceiptJobs
 from instructor import made_up, weeks
 from instructor.weeks import handed_in, saved, work
 from integrations.online.canvas_stand_in import Canvas
@@ -65,7 +65,7 @@ def test_the_server_and_a_download_give_the_same_scores(open_term, tmp_path, mon
     if seed:
         term.regrade()
     else:  # The server's own workers grade this one. They seek no repairs, which change no score.
-        monkeypatch.setattr(Steps, "_without_extras", lambda *_: [])
+        monkeypatch.setattr(ReceiptJobs, "_without_extras", lambda *_: [])
         term.run_workers()
     assert outcomes(term.out) == outcomes(tmp_path / "out")
     assert len({days for _, days, _ in outcomes(term.out).values()}) > 2

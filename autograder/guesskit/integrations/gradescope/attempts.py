@@ -1,8 +1,9 @@
 """Apply the course's `attempts` on Gradescope, from the earlier submissions in its metadata.
 
-Gradescope takes the latest submission's score, so that one's results carry the score that counts.
-The tests that a student sees are always those of their latest attempt. Showing the best attempt's
-would tell them which did better on the hidden checks.
+Gradescope uses the score of the latest submission. So that submission's results must report the
+score that counts, even if it comes from an earlier attempt. The tests that a student sees are
+always those of their latest attempt, because showing the best attempt's tests would tell them which
+attempt did better on the hidden checks.
 """
 
 import json
@@ -42,7 +43,7 @@ def rules_for(course: Course, stages: Sequence[Stage]) -> Attempts:
 @dataclass(frozen=True)
 class _Attempt:
     time: datetime
-    page: Json  # It is empty if Gradescope had not finished grading it.
+    page: Json  # its results.json, which is empty if Gradescope had not finished grading it
 
     @property
     def facts(self) -> Json:
@@ -53,11 +54,11 @@ class _Attempt:
 
 
 @dataclass(frozen=True)
-class Submitter:
+class AttemptHistory:
     """This has the earlier attempts of the student or group whose submission is being graded."""
 
     rules: Attempts
-    now: datetime  # when this submission came, which a later run of the autograder does not change
+    now: datetime  # when this submission came; running the autograder again does not change it
     earlier: list[_Attempt]
     hidden: str  # the visibility of the hidden checks
     checks: str  # a digest of all that the scores depend on
@@ -65,7 +66,9 @@ class Submitter:
     zone: ZoneInfo | None
 
     @classmethod
-    def read(cls, path: Path, course: Course, stages: Sequence[Stage], hidden: str) -> "Submitter":
+    def read(
+        cls, path: Path, course: Course, stages: Sequence[Stage], hidden: str
+    ) -> "AttemptHistory":
         metadata, rules = json.loads(path.read_bytes()), rules_for(course, stages)
         now, earlier = datetime.fromisoformat(metadata["created_at"]), list[_Attempt]()
         sent = [
@@ -74,7 +77,8 @@ class Submitter:
             if not one.get("autograder_error")
         ]
         for one in sorted((one for one in sent if one.time < now), key=lambda one: one.time):
-            # One that has no results yet counts, or a student could send many at once.
+            # A submission without results counts too. Otherwise, sending many at once would get
+            # around the limit.
             is_allowed = not why_refused(rules, [old.time for old in earlier], one.time, str)
             if _is_attempt(one.page) if one.page else is_allowed:
                 earlier.append(one)
@@ -86,7 +90,7 @@ class Submitter:
     def results(self, grade: Callable[[], Json]) -> Json:
         """Return this submission's results. `grade` is called only if the limits allow it."""
         if refusal := why_refused(
-            self.rules, [a.time for a in self.earlier], self.now, self._words
+            self.rules, [a.time for a in self.earlier], self.now, self._format_time
         ):
             return self._keep_score(f"The assignment cannot be handed in again now. {refusal}")
         page = grade()
@@ -104,13 +108,13 @@ class Submitter:
             return not_graded(
                 f"{reason}\nYour earlier attempt has no results yet. Tell your instructor."
             )
-        kept = _KEPT.format(self._words(last.time))
+        kept = _KEPT.format(self._format_time(last.time))
         tests = [test for test in last.page.get("tests", ()) if test.get("name") != _SCORE_TEST]
         page = last.page | {"output": f"NOT GRADED. {reason}\n\n{kept}", "tests": tests}
         return self._with_score(page | {"extra_data": {"format": 1, "attempt": None}}, self.earlier)
 
     def _with_score(self, page: Json, attempts: list[_Attempt]) -> Json:
-        """Give a page the score that counts, and say how many attempts are left."""
+        """Return these results with the score that counts, and the number of attempts left."""
         is_best, tests, lines = self.rules.counts == "best", page["tests"], [page["output"]]
         graded = [one for one in attempts if one.page]
         counting = max(graded[::-1], key=lambda one: one.facts["score"]) if is_best else graded[-1]
@@ -122,7 +126,7 @@ class Submitter:
         if (left := attempts_left(self.rules, len(attempts))) is not None:
             lines.append(f"You have {count_of(left, 'attempt')} left.")
         if is_best or not page["extra_data"]["attempt"]:
-            said = f"{count_of(score, 'point')}, from {self._words(counting.time)}."
+            said = f"{count_of(score, 'point')}, from {self._format_time(counting.time)}."
             has_hidden = not tests or any(test.get("visibility") != "visible" for test in tests)
             test = {
                 "name": _SCORE_TEST,
@@ -144,7 +148,7 @@ class Submitter:
     def _is_sure(self, attempt: _Attempt) -> bool:
         return bool(attempt.facts["final"]) and attempt.facts.get("checks") == self.checks
 
-    def _words(self, time: datetime) -> str:
+    def _format_time(self, time: datetime) -> str:
         return f"{time.astimezone(self.zone or self.now.tzinfo):%Y-%m-%d %H:%M %Z}"
 
 

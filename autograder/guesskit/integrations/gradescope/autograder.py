@@ -27,7 +27,7 @@ from guesskit.course.load import load_course
 from guesskit.course.model import Attempts, Course, Stage
 from guesskit.feedback.explain import may_lack_memory
 from guesskit.instructor.grade_class import grade
-from guesskit.integrations.gradescope.attempts import Submitter, rules_for
+from guesskit.integrations.gradescope.attempts import AttemptHistory, rules_for
 from guesskit.integrations.gradescope.repairs import find_repairs
 from guesskit.integrations.gradescope.results import leaderboard_json, not_graded, results_json
 from guesskit.reports.exports.score_files import write_report
@@ -84,7 +84,9 @@ def main(root: Path, is_trial: bool) -> None:
         )
         metadata = root / "submission_metadata.json"  # A trial on one's own machine has none.
         if rules_for(course, stages) != Attempts() and metadata.exists():
-            page = Submitter.read(metadata, course, stages, settings["hidden"]).results(grade_it)
+            page = AttemptHistory.read(metadata, course, stages, settings["hidden"]).results(
+                grade_it
+            )
         else:
             page = grade_it()
         page["execution_time"] = round(time.monotonic() - start)

@@ -39,7 +39,7 @@ LOGIN_SECONDS = 600  # A launch must follow its login within this time.
 SKEW_SECONDS = 300  # The LMS's clock may be this far from ours.
 TAG = "guesskit"  # The columns that we ask for have this tag.
 _KEYS_SECONDS, _KEYS_RETRY_SECONDS, _KEYS_WAIT_SECONDS = 3600, 10, 2
-_SPENT_SECONDS = 86400  # A nonce is kept for this long, which is far longer than its state lasts.
+_NONCE_SECONDS = 86400  # A used nonce is kept for far longer than a login is valid.
 _CLAIM = "https://purl.imsglobal.org/spec/lti/claim/"
 _GRADES = "https://purl.imsglobal.org/spec/lti-ags/claim/endpoint"
 _MEMBERS = "https://purl.imsglobal.org/spec/lti-nrps/claim/namesroleservice"
@@ -67,16 +67,16 @@ class Launch:
     member: Member
     assignment: str  # the name in the link's custom parameter, if it has one
     column: Service | None  # the link's column of grades
-    picking: Json | None  # the LMS's settings, if it asks us to pick an assignment
+    picking: Json | None  # the deep linking settings, if the LMS asks us to pick an assignment
 
 
 def signer(settings: Settings, purpose: str) -> URLSafeTimedSerializer:
-    """Return what signs the values that pass through a browser and come back."""
+    """Return a serializer that signs values, so that a browser cannot change them on the way."""
     return URLSafeTimedSerializer(digest(settings.private_key, 64), salt=purpose)
 
 
 def begin_login(settings: Settings, asked: Mapping[str, str], launch_url: str) -> Login:
-    """Answer an LMS's request for a login, in which only the issuer and the hint are required."""
+    """Answer an LMS's request for a login. Only its `iss` and `login_hint` are required."""
     issuer, client_id = asked.get("iss", ""), asked.get("client_id")
     known = [p for p in settings.platforms if p.issuer == issuer]
     known = [p for p in known if p.client_id == (client_id or p.client_id)]
@@ -138,7 +138,7 @@ class PlatformKeys:
 
 
 class _Message(FlaskMessageLaunch):
-    """This has the library check a token's form, its signature and its required claims."""
+    """This makes pylti1p3 check a token's form, its signature and its required claims."""
 
     def __init__(self, token: str, registration: Registration, keys: PlatformKeys) -> None:
         super().__init__(FlaskRequest({}, {}, {"id_token": token}, True), None)
@@ -162,7 +162,10 @@ def accept_launch(
     form: Mapping[str, str],
     cookies: Mapping[str, str],
 ) -> Launch:
-    """Check what the LMS has posted, and spend its nonce. Its course may be any course."""
+    """Check the launch that an LMS has posted, and record its nonce as used.
+
+    The caller must check that the launch's course is the approved one.
+    """
     if "error" in form:
         raise LaunchError(f"The LMS did not sign you in ({form['error'][:100]}). {_AGAIN}")
     try:
@@ -180,12 +183,14 @@ def accept_launch(
         raise LaunchError(f"The LMS's message is not valid: {error}") from None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise LaunchError("The LMS's message is not in the form that LTI 1.3 requires.") from None
-    # Picking happens in a frame, where a browser may refuse cookies. It signs nobody in.
+    # Deep linking happens in a frame, where a browser may refuse cookies. It signs nobody in.
     if not launch.picking and nonce not in map(digest, cookies.values()):
         advice = "Allow cookies for this site, and open the link in a window of its own."
-        raise LaunchError(f"This sign-in is used up, or began in another browser. {advice}")
+        raise LaunchError(
+            f"This sign-in has been used already, or began in another browser. {advice}"
+        )
     with book.writing():
-        book.db.execute("DELETE FROM lti_nonces WHERE at < ?", [time.time() - _SPENT_SECONDS])
+        book.db.execute("DELETE FROM lti_nonces WHERE at < ?", [time.time() - _NONCE_SECONDS])
         statement = "INSERT OR IGNORE INTO lti_nonces VALUES (?, ?)"
         if not book.db.execute(statement, [nonce, time.time()]).rowcount:
             raise LaunchError(f"This sign-in has been used already. {_AGAIN}")
@@ -247,7 +252,7 @@ def _read_launch(claims: Json, platform: Platform) -> Launch:
 def sign_choice(
     settings: Settings, launch: Launch, url: str, name: str, title: str, points: float
 ) -> str:
-    """Return the token that has the LMS make a link to an assignment, and a column for it."""
+    """Return the signed token that asks the LMS for a link to an assignment, and a column."""
     link = DeepLinkResource().set_title(title).set_url(url).set_custom_params({"assignment": name})
     if points:
         column = LineItem().set_label(title).set_score_maximum(points)

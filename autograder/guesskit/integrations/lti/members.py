@@ -1,6 +1,6 @@
-"""Keep the LMS's students as a roster in the gradebook, so that the usual rules say who is who.
+"""Store the LMS's students as a roster, so that they are matched like any other roster's.
 
-A newcomer is added to that roster. If somebody leaves or is renamed, a new roster is stored. The
+A new student is added to that roster. If somebody leaves or is renamed, a new roster is stored. The
 table `lti_users` has each user's newest row.
 """
 
@@ -59,7 +59,7 @@ def enrolled_rows(book: Gradebook, issuer: str) -> dict[str, int]:
 
 
 def store_class_list(book: Gradebook, issuer: str, members: Sequence[Member]) -> None:
-    """Make the learners among these members the LMS's roster. `link_class` must follow."""
+    """Store the learners among these members as the LMS's roster. Call `link_class` afterwards."""
     learners = [*{member.user: member for member in members if member.is_learner}.values()]
     if not learners:
         raise GuesskitError("The LMS lists no students in this course.")
@@ -107,20 +107,21 @@ def enrol(book: Gradebook, issuer: str, member: Member, person_of: Mapping[int, 
 
 
 def _link_one(book: Gradebook, user: str, row: int, people: list[Person]) -> list[Person]:
-    """Add a row to the stored people, by matching it with only those who share an id or a name.
+    """Add a new row to the stored people, and return them all.
 
-    Any questions about the newcomer are left to `link_class`.
+    To be quick, this matches the row only with those who share an id or a name with it.
+    `link_class` later finds any questions about who it is.
     """
 
-    def clues(one: Student) -> set[str]:
+    def ids_and_names(one: Student) -> set[str]:
         aliases = one.aliases.values() if isinstance(one, Person) else ()
         values = [one.key, *one.ids.values(), *(alias for own in aliases for alias in own)]
         return {*map(normalize_id, values), *spellings(one.name)}
 
-    wanted = clues(book.listed([row])[row].student)
+    wanted = ids_and_names(book.listed([row])[row].student)
     query = f"SELECT id FROM listed WHERE json_extract(data, '$.student.ids.{LTI_ID}') = ?"
     earlier = {number for (number,) in book.db.execute(query, [user]).fetchall()}
-    near = [p for p in people if wanted & clues(p) or earlier.intersection(p.rows)]
+    near = [p for p in people if wanted & ids_and_names(p) or earlier.intersection(p.rows)]
     rows = [row, *(other for person in near for other in person.rows)]
     found = identify_people(book.listings(), book.listed(rows), [], book.decisions(rows))
     new = next(person for person in found if row in person.rows)
@@ -137,8 +138,8 @@ def _link_one(book: Gradebook, user: str, row: int, people: list[Person]) -> lis
 def _as_students(book: Gradebook, issuer: str, members: Sequence[Member]) -> dict[str, Student]:
     """Return these members as a roster's students, by their ids in the LMS.
 
-    A user keeps the ids that they first had, and gets none that another user has. So nobody can
-    take over a classmate's page by changing their email address later.
+    A user keeps the ids that they first had, and never gets an id that another user has. So nobody
+    can take over a classmate's page by changing their email address later.
     """
     query = "SELECT user, row FROM lti_users WHERE issuer = ?"
     rows = dict(book.db.execute(query, [issuer]).fetchall())

@@ -1,8 +1,8 @@
-"""Keep the scores that an LMS should have, send them, and remember what became of each.
+"""Keep the scores that an LMS should have, send them, and record the outcome of each.
 
-There is an entry for each student in each column. A score is noted before it is sent, and counts as
-delivered only once the LMS has answered. So after a kill or a time-out it is sent again, which does
-no harm. No transaction is open during a call.
+There is an entry for each student in each column. A score is recorded before it is sent, and counts
+as delivered only once the LMS has answered. So after a kill or a time-out it is sent again, which
+does no harm. No transaction is open during a call to the LMS.
 """
 
 from collections import Counter
@@ -26,15 +26,17 @@ PROBLEMS: tuple[State, ...] = ("failed", "differs", "stale")
 
 @dataclass
 class Entry:
+    """This holds the state of one student's score in one of the LMS's columns."""
+
     url: str  # the column's address
     user: str
     row: int = 0  # the student's row on the LMS's roster
-    wanted: Score | None = None
+    wanted: Score | None = None  # the score that the LMS should have
     why_not: str = ""  # why no score is wanted
     last: Score | None = None  # the last score that may have reached the LMS
     is_delivered: bool = False  # The LMS has said that it took `last`.
-    timestamp: int = 0  # that of the last try
-    failures: int = 0  # in a row
+    timestamp: int = 0  # the timestamp that was sent with the last try
+    failures: int = 0  # how many tries in a row have failed
     error: str = ""
     next_try: float = 0
     is_read_back: bool = False
@@ -57,7 +59,7 @@ class Entry:
 
 
 def wait_after(failures: int, asked: float) -> float:
-    """Return the seconds until the next try. They double, unless the LMS has asked for more."""
+    """Return the seconds until the next try. The wait doubles, or is as long as the LMS `asked`."""
     return max(asked, min(_FIRST_WAIT << min(failures - 1, 20), _LONGEST_WAIT))
 
 
@@ -98,7 +100,7 @@ class Outbox:
                 self._book.db.execute("REPLACE INTO lti_scores VALUES (?, ?, ?, ?, ?)", values)
 
     def retry(self, entries: Collection[Entry]) -> None:
-        """Have these scores sent now, if they have failed or differ in the LMS."""
+        """Queue these scores to be sent at once, if they have failed or differ in the LMS."""
         with self._book.writing():
             for one in entries:
                 with self.changing(one.url, one.user) as entry:
@@ -120,10 +122,10 @@ class Outbox:
     def send(
         self, due: Entry, column: Column, services: LmsServices, clock: Callable[[], float]
     ) -> None:
-        """Send one score. Raise the error too if it is likely to stop the other scores as well."""
+        """Send one score, and record any failure. Raise it too if other scores would also fail."""
         assert due.wanted
         with self.changing(due.url, due.user) as entry:
-            # Moodle refuses a second score in the same second, and every LMS an earlier one.
+            # Every LMS refuses an earlier timestamp than the last, and Moodle refuses an equal one.
             entry.timestamp = max(int(clock()), entry.timestamp + 1)
             entry.last, entry.is_delivered = due.wanted, False
         try:
@@ -132,7 +134,8 @@ class Outbox:
             with self.changing(due.url, due.user) as entry:
                 entry.failures, entry.error = entry.failures + 1, str(error)
                 entry.next_try = clock() + wait_after(entry.failures, error.wait)
-                if 400 <= error.status < 500:  # The LMS certainly has what it had before.
+                # The LMS has refused it, and so still has the old score.
+                if 400 <= error.status < 500:
                     entry.last, entry.is_delivered = due.last, due.is_delivered
             if not error.is_refusal:
                 raise
@@ -142,7 +145,7 @@ class Outbox:
                 entry.is_read_back, entry.is_dismissed, entry.next_try = False, False, 0
 
     def read_back(self, column: Column, services: LmsServices) -> None:
-        """Note what the LMS shows for the delivered scores. It may have cut or overridden one."""
+        """Record what the LMS shows for the delivered scores. It may have capped or changed one."""
         sent = [one for one in self.entries(column.service.url) if one.state in ("sent", "differs")]
         if not sent or (shares := services.results(column.service)) is None:
             return

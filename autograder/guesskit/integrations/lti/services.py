@@ -58,7 +58,7 @@ class Score:
 
 
 class LmsSession(requests.Session):
-    """Every request has a time-out, follows no redirect, and raises `ServiceError` if it fails."""
+    """This session has time-outs, follows no redirect, and raises `ServiceError` on a failure."""
 
     def __init__(self, timeout: tuple[float, float] | None = None) -> None:
         super().__init__()
@@ -108,7 +108,7 @@ def _retry_after(reply: requests.Response) -> float:
 
 
 class _Connector(ServiceConnector):
-    """This keeps the access tokens of one registration, so that no other is given them."""
+    """This caches the access tokens of one registration, apart from those of any other."""
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -125,7 +125,8 @@ class _Connector(ServiceConnector):
     def get_access_token(self, scopes: Any) -> str:
         try:
             return super().get_access_token(scopes)
-        except ServiceError as error:  # No call can work, so this is not one request's refusal.
+        # No call can work without a token, so the status is left out.
+        except ServiceError as error:
             raise ServiceError(f"The LMS gave no access token. {error}", wait=error.wait) from None
 
     def make_service_request(self, *arguments: Any, **options: Any) -> Any:
@@ -200,9 +201,9 @@ class LmsServices:
                 connector.tokens.clear()
             raise
         except LtiException as error:
-            raise ServiceError(f"The LMS's settings for guesskit prevent it. {error}") from None
+            raise ServiceError(f"The LMS's settings do not let guesskit do this. {error}") from None
         except (ValueError, KeyError, TypeError, AttributeError):
-            raise ServiceError("The LMS sent a reply that is not LTI's.") from None
+            raise ServiceError("The LMS's reply is not in the form that LTI requires.") from None
 
 
 def _grades(connector: _Connector, service: Service) -> AssignmentsGradesService:

@@ -30,12 +30,12 @@ class Platform:
     login_url: str
     token_url: str
     keys_url: str
-    audience: str = ""  # what a request for a token is addressed to, if not `token_url`
+    audience: str = ""  # the audience of a request for a token, if it is not `token_url`
 
 
 @dataclass(frozen=True)
 class Service:
-    """This is an address in the LMS, with the registration and the scopes that open it."""
+    """This is the URL of an LMS's service, with the client id and scopes needed to call it."""
 
     url: str
     client_id: str
@@ -89,11 +89,11 @@ class Settings:
         return next(own, None)
 
     def registration(self, platform: Platform) -> Registration:
-        """Return a platform as the library describes it."""
+        """Return a platform in the form that pylti1p3 needs."""
         made = Registration().set_issuer(platform.issuer).set_client_id(platform.client_id)
         made.set_key_set_url(platform.keys_url).set_auth_token_url(platform.token_url)
         made.set_auth_audience(platform.audience).set_tool_public_key(self.public_key)
-        # The library hands the key to PyJWT, which would check a PEM text again at each signature.
+        # PyJWT gets the loaded key, because it would parse a PEM text again for each signature.
         return made.set_tool_private_key(cast(str, _loaded(self.private_key)))
 
     def column(self, url: str) -> Column | None:
@@ -104,8 +104,8 @@ class Settings:
         own = (one for one in self.columns if one.assignment == assignment and not one.is_gone)
         return next(own, None)
 
-    def learn(self, seen: LmsCourse, column: Service | None, assignment: str) -> None:
-        """Take in the addresses that a launch from the approved course has given."""
+    def update_from_launch(self, seen: LmsCourse, column: Service | None, assignment: str) -> None:
+        """Store the services' and the column's URLs from a launch, if its course is approved."""
         if not (self.course and self.course.is_same(seen)):
             return
 

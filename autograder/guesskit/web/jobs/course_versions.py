@@ -31,8 +31,8 @@ class CourseVersion:
 
     course: Course
     fingerprints: dict[str, str]  # by graded stage
-    release_digest: str  # of all that students' lessons and packs are built from
-    # This names each thing that a worker must share with its server, with its version or digest.
+    release_digest: str  # the digest of all that students' lessons and packs are built from
+    # This has the version or digest of each thing that must be equal on a worker and its server.
     description: dict[str, str]
 
     @cached_property
@@ -47,16 +47,18 @@ class CourseVersion:
 
 
 class CourseWatcher:
-    """`version` is the last state of the course that could be loaded.
+    """This watches a course's files, and loads the course again when they change.
 
-    If the files cannot be loaded as they are now, `error` says why.
+    `version` is the last state of the course that could be loaded. If the files cannot be loaded as
+    they are now, `error` says why.
     """
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.error = folder, ""
         self._stamps = self._read_stamps()
         self.version = self._load()
-        self.check: Callable[[Course], None] = lambda _: None  # It raises to refuse an edit.
+        # It refuses an edit by raising an error.
+        self.check: Callable[[Course], None] = lambda _: None
 
     def refresh(self) -> bool:
         """Load the course again if any of its files has changed, and return whether one has."""
@@ -95,7 +97,7 @@ class CourseWatcher:
 
 
 def name_differences(worker: Mapping[str, str], server: Mapping[str, str]) -> str:
-    """Return the words for what differs between two descriptions of a version."""
+    """Say what differs between a worker's and a server's `CourseVersion.description`."""
 
     def describe(name: str) -> str:
         if name not in worker or name not in server:

@@ -1,6 +1,6 @@
 """Read and write the queue's credentials: its address, and the key that signs its messages.
 
-They come from the environment, or from a file in the same form. No message here quotes them.
+They come from the environment, or from a file of `NAME=value` lines. No error shows them.
 """
 
 import os
@@ -15,7 +15,8 @@ ADDRESS, KEY = "GUESSKIT_QUEUE", "GUESSKIT_QUEUE_KEY"
 CREDENTIALS_FILE = "worker.env"
 REDIS, POSTGRES, SQLITE = "Redis", "PostgreSQL", "SQLite"
 _SERVICES = {"redis": REDIS, "rediss": REDIS, "postgresql": POSTGRES, "postgres": POSTGRES}
-_LIBRARIES = {REDIS: ("redis", "redis"), POSTGRES: ("psycopg", "postgres")}  # with their extras
+# Each service needs a library, which an extra of guesskit installs.
+_LIBRARIES = {REDIS: ("redis", "redis"), POSTGRES: ("psycopg", "postgres")}
 _SHORTEST_KEY = 32
 
 
@@ -56,7 +57,7 @@ def read_credentials(file: Path | None, address: str = "") -> QueueSettings:
 
 
 def _read_file(path: Path) -> dict[str, str]:
-    """Return a file's values by name. A line that has only an address counts as that."""
+    """Return a file's values by name. A line with only a URL is taken as the queue's address."""
     try:
         text, mode = decode(path.read_bytes()), path.stat().st_mode
     except OSError as error:  # The path is not shown, since it may be a mistyped address.

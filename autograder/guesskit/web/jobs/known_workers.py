@@ -1,4 +1,4 @@
-"""Keep the server's list of its workers: who is there, what each can run, and who is at fault."""
+"""Track the server's workers: which are running, what each can run, and which are failing."""
 
 import secrets
 from collections.abc import Callable, Iterator, Sequence
@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from guesskit.web.jobs.messages import WITH_PACK, Order, QueuedJob, Status, Welcome, lane_for
 from guesskit.web.jobs.queue import JobQueue
 
-SILENT_SECONDS = 10  # A worker or a job is taken to be lost after this long without news.
-_FRESH_SECONDS = 3  # A worker gets no new job after this long without news.
-_FIRST_PAUSE, _LONGEST_PAUSE = 5, 120  # A worker that refuses gets no such job for these seconds.
+SILENT_SECONDS = 10  # A worker or a job is taken to be lost after this long without a status.
+_STALE_SECONDS = 3  # A worker gets no new job after this long without a status.
+# After a worker refuses a job, it gets none of that kind for a pause, which doubles each time.
+_FIRST_PAUSE, _LONGEST_PAUSE = 5, 120
 
 
 @dataclass
@@ -21,8 +22,8 @@ class _Refusal:
 
 @dataclass(eq=False)
 class KnownWorker:
-    status: Status  # the last one
-    last_news: float
+    status: Status  # the last status that it sent
+    last_heard: float
     has_ended: bool = False
     failures: int = 0  # how many of its last jobs in a row it has failed or refused
     # The key is an assignment and a kind of lane.
@@ -53,18 +54,22 @@ class KnownWorker:
 
 
 class KnownWorkers:
-    """This has the workers that have answered the `welcome`, and have not gone silent since."""
+    """This has the workers that have answered the `welcome`, and are still sending statuses."""
 
     def __init__(self, queue: JobQueue, clock: Callable[[], float]) -> None:
         self.welcome, self._version = Welcome("", {}, []), ""
         self._queue, self._clock = queue, clock
         self._workers: dict[str, KnownWorker] = {}
-        self._numbers: dict[str, int] = {}  # of the last status of each worker that there has been
+        # each worker's last status number, even after it has ended
+        self._numbers: dict[str, int] = {}
         self._joined: set[str] = set()  # These have had the server's version in this session.
-        self._needed_since: float | None = None  # when a worker was first needed in vain
+        self._needed_since: float | None = None  # when jobs began to wait without any worker
 
     def expect(self, welcome: Welcome, version: str) -> None:
-        """Set what workers are told. In a new session, each must answer before it gets a job."""
+        """Set the welcome and the version that workers must have.
+
+        If the welcome begins a new session, each worker must answer it before it gets another job.
+        """
         if welcome.session != self.welcome.session:
             self._workers, self._joined = {}, set()
         elif {*welcome.assignments} != {*self.welcome.assignments}:
@@ -73,27 +78,27 @@ class KnownWorkers:
         self.welcome, self._version = welcome, version
 
     def take_statuses(self) -> Iterator[tuple[KnownWorker, Status, bool]]:
-        """Yield each status that counts, with its worker and whether that has only now joined."""
-        strangers = set[str]()
+        """Yield each new status, with its worker and whether that worker has just joined."""
+        to_welcome = set[str]()
         while status := self._queue.take_status():
             key, now = status.worker, self._clock()
-            if status.number <= self._numbers.get(key, 0):  # It is a copy, or has been overtaken.
+            if status.number <= self._numbers.get(key, 0):  # It is a duplicate, or is out of date.
                 continue
             self._numbers[key] = status.number
             if status.session != self.welcome.session:
-                strangers = strangers | {key} if status.lanes else strangers - {key}
+                to_welcome = to_welcome | {key} if status.lanes else to_welcome - {key}
                 continue
             worker = self._workers.setdefault(key, KnownWorker(status, now))
-            worker.status, worker.last_news = status, now
+            worker.status, worker.last_heard = status, now
             if is_new := status.version == self._version and key not in self._joined:
                 self._joined.add(key)
             yield worker, status, is_new
             if not status.lanes:
                 self.remove(key)
-        for key in strangers:
+        for key in to_welcome:
             self._queue.send(key, Order(secrets.token_hex(16), self.welcome))
         for key, worker in [*self._workers.items()]:
-            if self._clock() - worker.last_news > SILENT_SECONDS:
+            if self._clock() - worker.last_heard > SILENT_SECONDS:
                 self.remove(key)
 
     def remove(self, key: str) -> None:
@@ -113,15 +118,15 @@ class KnownWorkers:
         able = [
             worker
             for worker in self._workers.values()
-            if worker.status.version == self._version and now - worker.last_news <= _FRESH_SECONDS
+            if worker.status.version == self._version and now - worker.last_heard <= _STALE_SECONDS
             if worker.lanes.get(lane) and not worker.is_paused(assignment, lane, now)
         ]
         built = [worker for worker in able if assignment in worker.status.built]
-        # A worker that would have to build the pack first is passed over, if a sound one has it.
+        # If a worker without failures has built the pack, skip those that would have to build it.
         return built if lane == WITH_PACK and any(not one.failures for one in built) else able
 
     def problems(self, is_needed: bool) -> list[str]:
-        """Return a sentence for each worker's fault, and one if a worker `is_needed` in vain."""
+        """Return the workers' problems, and say so if a worker `is_needed` but none is running."""
         found = []
         for worker in self._workers.values():
             found += [worker.status.problem] if worker.status.problem else []

@@ -1,7 +1,7 @@
-"""Run jobs in a lane: a process that forks from a worker, and keeps its grader from job to job.
+"""Run jobs in a *lane*: a process that forks from a worker, and runs one job at a time.
 
-A lane ends after any job that did not go smoothly, so that nothing which it has learnt in such a
-job can reach another. Its sandboxes end with it.
+A lane keeps its grader from job to job. It ends after any job that fails or is stopped, so that
+nothing which it cached in that job can affect another. Its sandboxes end with it.
 """
 
 import gc
@@ -23,14 +23,15 @@ from guesskit.web.jobs.messages import WITH_COURSE, WITH_PACK, QueuedJob, Reply,
 if TYPE_CHECKING:
     from guesskit.web.jobs.tasks import JobRunner
 
-# A receipt comes before any job, and a student waits only for the jobs with the pack.
+# The server's requests have the highest priority. Next are the jobs with the pack, for which a
+# student is waiting.
 _NICENESS, _SLOW_NICENESS = {WITH_PACK: 3, WITH_COURSE: 8}, 13
 _CLOSING_SECONDS = 2
 _KILLED = "one of its processes was killed"
 
 
 def purpose_of(job: QueuedJob) -> tuple[object, ...]:
-    """Return what all the jobs of one lane have in common."""
+    """Return a key that is equal for the jobs that may share a lane."""
     return job.assignment, lane_for(job.kind), job.is_slow
 
 
@@ -44,7 +45,7 @@ class Lane:
         self.connection, theirs = Pipe()
         parent, self.pid = os.getpid(), os.fork()
         if not self.pid:
-            _live(theirs, runner, parent)
+            _run_lane(theirs, runner, parent)
         theirs.close()
 
     @property
@@ -88,10 +89,10 @@ class Lane:
             self.job = ""
 
 
-def _live(connection: Connection, runner: "JobRunner", parent: int) -> NoReturn:
+def _run_lane(connection: Connection, runner: "JobRunner", parent: int) -> NoReturn:
     """Run jobs in the new process, and never return to the worker's code."""
     try:
-        _leave_worker(connection, parent)
+        _detach_from_worker(connection, parent)
         try:
             _serve(connection, runner)
         finally:
@@ -100,7 +101,7 @@ def _live(connection: Connection, runner: "JobRunner", parent: int) -> NoReturn:
         os._exit(0)
 
 
-def _leave_worker(connection: Connection, parent: int) -> None:
+def _detach_from_worker(connection: Connection, parent: int) -> None:
     gc.freeze()  # The worker's objects are then never scanned, so their memory stays shared.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The worker decides when to stop.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
@@ -118,7 +119,7 @@ def _leave_worker(connection: Connection, parent: int) -> None:
 
 
 def _serve(connection: Connection, runner: "JobRunner") -> None:
-    """Answer each job twice: with the seconds that ordinary work takes, and then with its reply."""
+    """Run each job. First send how long it should take at most, and then send its reply."""
     usual_seconds, kills = 0.0, count_kills()
 
     def run(job: QueuedJob, report: Callable[[float], None]) -> Reply:
@@ -132,7 +133,7 @@ def _serve(connection: Connection, runner: "JobRunner") -> None:
             return runner.run(job)
         except BaseException as error:
             cause = str(error) if isinstance(error, GuesskitError) else repr(error)
-            # Until the grader is open, nothing of the hand-in has been touched.
+            # An error before the grader is open cannot be the hand-in's fault.
             return Reply(job.id, "failed" if usual_seconds else "refused", cause)
 
     while job := connection.recv():

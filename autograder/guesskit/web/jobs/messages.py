@@ -5,11 +5,13 @@ server answers with an `Order`: first a `Welcome`, and then jobs to run or to st
 
 A hand-in needs up to five jobs. Two of them use the pack alone, and the student sees their results:
 
-- `public` runs the public rules, and then `line` looks for the line to change.
+- `public` runs the public rules.
+- `line` then looks for the line to change in each failing exercise.
 
 The others use the whole course, and do what `guesskit grade` does with a download:
 
-- `read` finds each stage's work in the files, and then `grade` scores the programs that may count.
+- `read` finds each stage's work in the files.
+- `grade` then scores the programs that may count.
 - `extras` then draws the plots that a person marks, and looks for repairs.
 """
 
@@ -27,12 +29,12 @@ PUBLIC, LINE, READ, GRADE, EXTRAS = "public", "line", "read", "grade", "extras"
 PACK_KINDS, COURSE_KINDS = (PUBLIC, LINE), (READ, GRADE, EXTRAS)  # The most urgent is first.
 KINDS = (*PACK_KINDS, *COURSE_KINDS)
 FIRST_KINDS = PUBLIC, READ  # A new receipt waits for these.
-# Jobs with the pack and jobs with the course have separate processes, which are called lanes.
+# Jobs with the pack and jobs with the course never share a lane. These are the two kinds of lane.
 WITH_PACK, WITH_COURSE = "pack", "course"
 
 
 @dataclass(frozen=True)
-class Program:
+class JobProgram:
     """This is one stored program for one stage. Its files and figures are in base64."""
 
     stage: str
@@ -56,7 +58,7 @@ class QueuedJob:
     earlier: list[str] = field(default_factory=list)
     originals: list[str] = field(default_factory=list)  # the manifests' files, in base64
     public: PublicResult | None = None
-    programs: list[Program] = field(default_factory=list)
+    programs: list[JobProgram] = field(default_factory=list)
     is_slow: bool = False  # It is expected to take long, so it runs at the lowest priority.
 
 
@@ -77,7 +79,7 @@ class Reply:
     # These are the programs that the entries name, as `BlobStore.dump_programs` gives them.
     program_texts: list[str] = field(default_factory=list)
     program_files: list[str] = field(default_factory=list)
-    programs: list[Program] = field(default_factory=list)
+    programs: list[JobProgram] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ class Welcome:
 
     session: str  # It is random, and new at each start of the server and each change of the course.
     description: dict[str, str]  # See `CourseVersion.description`.
-    assignments: list[str]  # Work is expected for these, most likely for the first.
+    assignments: list[str]  # Hand-ins are expected for these, so build their packs in this order.
 
 
 @dataclass(frozen=True)
@@ -101,18 +103,21 @@ class Order:
 
 @dataclass(frozen=True)
 class Status:
-    """This is a worker's message. It counts only with the server's session and a new number."""
+    """This is a message from a worker to the server.
+
+    The server ignores it unless it has the current `session`, and a higher `number` than the last.
+    """
 
     worker: str  # This id is random, and new at each start.
     number: int
-    name: str  # It is for messages.
+    name: str  # what error messages call it
     session: str
     version: str  # See `CourseVersion.identity`.
-    lanes: dict[str, int]  # how many jobs it can run at once; it has none left when it stops
+    lanes: dict[str, int]  # how many jobs of each kind it can run at once; empty as it stops
     problem: str = ""  # why it can run no job, or cannot build a release
     built: list[str] = field(default_factory=list)  # the assignments whose packs it has
     running: list[str] = field(default_factory=list)  # the ids of its jobs
-    long: list[str] = field(default_factory=list)  # those that take longer than ordinary work
+    long: list[str] = field(default_factory=list)  # the ids of its jobs that have taken long
     replies: list[Reply] = field(default_factory=list)
 
 

@@ -1,4 +1,4 @@
-"""Run the jobs whose results a student sees at once. Nothing here is given more than a pack."""
+"""Run the jobs whose results a student sees at once. They have the pack, and never the course."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -38,11 +38,12 @@ def check(grader: Grader, uploads: list[Upload], earlier: Sequence[list[Upload]]
         stages.append(PublicStage(stage.name, _name(copy), results))
         notes += _notes_on(copy, own)
     data = tuple(f"/{path}" for copy in copies for path in copy.work.files)
-    unread = [file for file in unread if not file.path.endswith(data)]  # A program may read those.
+    unread = [file for file in unread if not file.path.endswith(data)]  # Data files need no note.
     if all(
         any(c.written for c in copies if c.stage == s.name) for s in grader.course.graded_stages
     ):
-        unread = [file for file in unread if file.may_hold_work]  # A README is worth no warning.
+        # A file such as a README needs no note.
+        unread = [file for file in unread if file.may_hold_work]
     notes += [f"{_name(file)} was not checked. {file.reason}" for file in unread[:_MOST_NOTES]]
     # Files without work use up no attempt, so they get no results.
     has_work = any(copy.written for copy in copies)
@@ -93,7 +94,10 @@ def _written_by_stage(copies: list[StageCopy]) -> dict[str, list[StageCopy]]:
 
 
 def _join_parts(copy: StageCopy, latest: Mapping[str, list[StageCopy]]) -> StageCopy:
-    """Add the imported parts to a copy's files. Of several copies, the one beside it stays."""
+    """Add the parts that a copy imports to its files.
+
+    If a part has several copies, the one that is already among those files is kept.
+    """
     files, imported, importers = dict(copy.work.files), dict[str, bytes](), [copy]
     for one in importers:
         for path, stage in one.work.parts.items():

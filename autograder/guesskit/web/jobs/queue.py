@@ -23,7 +23,8 @@ from guesskit.web.jobs.messages import Order, Status
 T = TypeVar("T")
 _STATUSES = "statuses"
 _WAIT_SECONDS = 10
-# A library's message may quote the address, or a part of its password. So it only selects ours.
+# A library's error may quote the address or the password, so it is never shown. The words in it
+# only choose one of these causes.
 _CAUSES = {
     ("authenticat", "password", "noauth"): "it refuses the user or the password",
     ("refused", "closed", "reset", "terminat", "starting up", "shutting", "loading"): "it is down",
@@ -47,7 +48,7 @@ class JobQueue:
         self._settings = settings
         self._prefix = f"guesskit{digest(settings.key, 12)}"  # Courses can share one service.
         self._queues: dict[str, Any] = {}
-        self._inode = 0  # of the SQLite file that is open
+        self._inode = 0  # This identifies the SQLite file that is open.
 
     def send(self, worker: str, order: Order) -> None:
         self._put(worker, order)
@@ -75,7 +76,7 @@ class JobQueue:
                 self._queues.popitem()[1].close()
 
     def _signer(self, name: str) -> Signer:
-        """Return a queue's own signer, so that a message is worth nothing in any other queue."""
+        """Return a queue's own signer, so that its messages are invalid in any other queue."""
         key = self._settings.key
         return Signer(key, salt=name, key_derivation="hmac", digest_method=hashlib.sha256)
 
@@ -98,7 +99,7 @@ class JobQueue:
         """Call a method of Huey's storage. Raise `QueueDown`, which shows no credentials."""
         try:
             if self._settings.service == SQLITE:
-                self._follow_file()
+                self._check_sqlite_file()
             if name not in self._queues:
                 self._queues[name] = _open(self._settings, self._prefix + name)
             return getattr(self._queues[name], method)(*arguments)
@@ -107,7 +108,7 @@ class JobQueue:
             cause = self._recover(error)
         raise QueueDown(f"The {self._settings.service} queue cannot be used: {cause}.")
 
-    def _follow_file(self) -> None:
+    def _check_sqlite_file(self) -> None:
         """Make the SQLite file if it is missing, and connect again if it has been replaced."""
         path = Path(self._settings.url)
         if not path.exists():
@@ -124,7 +125,7 @@ class JobQueue:
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
             with suppress(OSError):
                 Path(self._settings.url).unlink()
-            return "its file was damaged, and is made anew"
+            return "its file was damaged, and has been replaced"
         text = str(error).lower()
         found = (cause for words, cause in _CAUSES.items() if any(word in text for word in words))
         other = f"its library raises {type(error).__name__}, so its address may be wrong"

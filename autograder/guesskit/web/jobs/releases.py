@@ -1,6 +1,8 @@
 """Build each assignment's release once, for students to download and for the public runs.
 
-Both come from the same files, so a public run has only what the student's own pack holds.
+A *release* here is the lessons and their pack, as `guesskit release` builds them. It has nothing to
+do with releasing grades. Downloads and public runs use the same files, so a public run has only
+what the student's own pack has.
 """
 
 import os
@@ -28,9 +30,9 @@ from guesskit.web.jobs.course_versions import (
     start_module,
 )
 
-_KEPT = 2  # So many earlier builds are kept, since a download or a worker may still be using one.
+_BUILDS_KEPT = 2  # A download or a worker may still be using an earlier build.
 _TRIES = 3
-_DISTURBED = 75  # The builder ends with this status if one of its own processes was killed.
+_CHILD_KILLED = 75  # The builder exits with this status if one of its children was killed.
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class BuiltRelease:
         return self.bundle.exists()
 
 
-def released_stages(course: Course, assignment: Assignment) -> list[Stage]:
+def stages_in_release(course: Course, assignment: Assignment) -> list[Stage]:
     """Return an assignment's parts, with the lessons that have no exercises and lead up to it."""
     owners, owner = {}, course.assignments[-1]
     for stage in reversed(course.settings.stages):
@@ -65,9 +67,9 @@ def released_stages(course: Course, assignment: Assignment) -> list[Stage]:
     return [stage for stage in course.settings.stages if owners[stage.name] == assignment]
 
 
-def find_release(version: CourseVersion, assignment: str, cache: Path) -> BuiltRelease:
+def find_or_build_release(version: CourseVersion, assignment: str, cache: Path) -> BuiltRelease:
     """Return an assignment's release. Build it first, in another process, unless `cache` has it."""
-    release, cause = release_place(version, assignment, cache), ""
+    release, cause = locate_release(version, assignment, cache), ""
     if release.is_built:
         return release
     with FileLock(cache / f"{assignment}.wanted"):  # However many ask at once, only one builds.
@@ -91,14 +93,14 @@ class BackgroundBuilder:
     def __init__(self, cache: Path) -> None:
         self._cache, self._wanted = cache, ("", set[str]())
         self._process: subprocess.Popen[str] | None = None
-        self._errors: IO[str] | None = None  # what that process prints
+        self._errors: IO[str] | None = None  # the errors that the process prints
         self.problem = ""  # why the last build has failed, if it has
 
     def keep_building(self, watcher: CourseWatcher, names: list[str]) -> None:
         version, status = watcher.version, self._process.poll() if self._process else None
 
         def find_missing() -> list[str]:
-            return [n for n in names if not release_place(version, n, self._cache).is_built]
+            return [n for n in names if not locate_release(version, n, self._cache).is_built]
 
         if (wanted := (version.release_digest, set(names))) != self._wanted or _was_killed(status):
             self.close()
@@ -140,11 +142,11 @@ def _start_building(
 
 
 def _was_killed(status: int | None) -> bool:
-    """Return whether a builder's exit status shows that it is worth starting again."""
-    return status is not None and (status < 0 or status == _DISTURBED)
+    """Return whether a builder's exit status shows that it, or one of its children, was killed."""
+    return status is not None and (status < 0 or status == _CHILD_KILLED)
 
 
-def release_place(version: CourseVersion, assignment: str, cache: Path) -> BuiltRelease:
+def locate_release(version: CourseVersion, assignment: str, cache: Path) -> BuiltRelease:
     """Return where an assignment's release belongs, whether or not it has been built."""
     return BuiltRelease(cache / assignment / version.release_digest)
 
@@ -152,15 +154,16 @@ def release_place(version: CourseVersion, assignment: str, cache: Path) -> Built
 def _build(watcher: CourseWatcher, name: str, cache: Path) -> None:
     from guesskit.authoring.publish.release import build_release, write_bundle
 
-    course, place = watcher.version.course, release_place(watcher.version, name, cache)
+    course, place = watcher.version.course, locate_release(watcher.version, name, cache)
     with FileLock(cache / f"{name}.lock"):
         if place.is_built:
             return
-        stages = released_stages(course, course.assignment(name))
+        stages = stages_in_release(course, course.assignment(name))
         release = build_release(course, [stage.name for stage in stages])
         built = sorted((cache / name).glob("*"), key=lambda path: path.stat().st_mtime)
-        for old in [*built[:-_KEPT], place.folder]:
-            BuiltRelease(old).bundle.unlink(missing_ok=True)  # Half of it must not look whole.
+        for old in [*built[:-_BUILDS_KEPT], place.folder]:
+            # A partly deleted release must not count as built.
+            BuiltRelease(old).bundle.unlink(missing_ok=True)
             shutil.rmtree(old, ignore_errors=True)
         data_files.write(release.files, place.files)
         draft = write_bundle(release, place.folder / "draft.zip")
@@ -182,7 +185,7 @@ def _main(course: str, cache: str, *names: str) -> None:
             print(error, file=sys.stderr)
         finally:
             if count_kills():
-                sys.exit(_DISTURBED)
+                sys.exit(_CHILD_KILLED)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Make a receipt's jobs from the gradebook, and store their replies in it.
 
-A reply is stored in one transaction with the note that its job is done. So after a kill, a job is
-either done or still waiting, and running it again changes nothing else.
+One transaction stores a reply and marks its job as done. So after a kill, a job is either done or
+still waiting, and it is safe to run a waiting job again.
 """
 
 import json
@@ -26,20 +26,22 @@ from guesskit.web.jobs.messages import (
     LINE,
     PUBLIC,
     READ,
-    Program,
+    JobProgram,
     QueuedJob,
     Reply,
     lane_for,
 )
 
 _NOT_CHECKED = "The checks could not be run on these files. Your work is stored, and is handed in."
-_GIVEN_UP = "given_up"  # Under this name, the gradebook lists each such job's receipt and kind.
+_GIVEN_UP = "given_up"  # This key of the gradebook lists each abandoned job's receipt and kind.
 # These kinds of decision may change which of a student's attempts counts.
-_CHOOSING = {"attempt", "move", "undo", "identity", "late_days", "nobody_late", "close"}
+_MAY_CHANGE_ATTEMPT = {"attempt", "move", "undo", "identity", "late_days", "nobody_late", "close"}
 
 
 @dataclass(frozen=True)
-class Steps:
+class ReceiptJobs:
+    """This is the dispatcher's access to the gradebook. It knows which job follows which."""
+
     book: Gradebook
     version: CourseVersion
     people: Sequence[Person]
@@ -52,7 +54,8 @@ class Steps:
             wanted = self._ungraded(receipt) if kind == GRADE else self._without_extras(receipt)
             is_new = wanted and kind == GRADE
             if is_new and blobs.entry_fingerprints()[receipt.manifest] != self.version.digest:
-                self._replace(receipt, GRADE, READ)  # What is read depends on the course too.
+                # The course has changed, so the files must be read again.
+                self._replace(receipt, GRADE, READ)
                 return None
             return replace(job, programs=list(map(self._program, wanted))) if wanted else None
         if kind == LINE and self._is_superseded(receipt):
@@ -70,10 +73,10 @@ class Steps:
         )
 
     def store(self, receipt: Receipt, job: QueuedJob, reply: Reply, may_repeat: bool) -> bool:
-        """Store what a job has found, and return whether that is sure.
+        """Store a job's reply, and return False if the job should be run again.
 
-        It is not if `may_repeat` is set and a busy machine may be why a score is held. The receipt
-        then goes on waiting for this kind of job.
+        That is so if `may_repeat` is set and a busy machine may have caused a score to be held. The
+        receipt then goes on waiting for this kind of job.
         """
         book, blobs = self.book, self.book.blobs
         with book.writing():
@@ -88,7 +91,8 @@ class Steps:
                 current = self.version.fingerprints[done.stage]
                 if job.kind == EXTRAS:
                     self._store_extras(sent, done, current)
-                elif not blobs.grading_fingerprint(done.stage, done.key):  # Another job was first.
+                # Otherwise another job has stored it.
+                elif not blobs.grading_fingerprint(done.stage, done.key):
                     store_results(blobs, done.stage, [done.key], current, done.results)
             blobs.flush()
             stored = (blobs.grading_fingerprint(one.stage, one.key) for one in job.programs)
@@ -101,7 +105,7 @@ class Steps:
         return True
 
     def finish(self, receipt: Receipt, kind: str) -> None:
-        """Note that a job is done or is not needed, and which job follows it."""
+        """Mark a job as done or not needed, and make the receipt wait for the job that follows."""
         receipts, following = self.book.receipts, {READ: GRADE, GRADE: EXTRAS}.get(kind)
         with self.book.writing():
             if kind == PUBLIC and (public := receipts.public(receipt.number)):
@@ -125,13 +129,14 @@ class Steps:
                 self.book.set_meta(_GIVEN_UP, [])
 
     def grade_what_now_counts(self, after: int | None) -> int:
-        """Add a job for each attempt that has come to count, but was replaced before its grading.
+        """Add a job for each attempt that counts now, but that was never graded.
 
-        Only the people whom the decisions `after` that key concern are looked at, or with None,
-        everybody. Return the key of the last decision.
+        An attempt is not graded if a newer one replaces it first, but a decision may then make it
+        count. This looks at the people named in the decisions that come `after` that key, or at
+        everybody if it is None. Return the key of the last decision.
         """
         book, decisions = self.book, self.book.decisions_after(after or 0)
-        made = [decision for decision in decisions.values() if decision.kind in _CHOOSING]
+        made = [decision for decision in decisions.values() if decision.kind in _MAY_CHANGE_ATTEMPT]
         people = self.people if after is None else made and people_affected(book, self.people, made)
         if people and (
             receipts := {one.manifest: one for one in book.receipts.of(rows_of(people))}
@@ -163,9 +168,10 @@ class Steps:
         return any(other.assignment == receipt.assignment for other in later)
 
     def _with_earlier_parts(self, receipt: Receipt) -> list[Receipt]:
-        """Return the earlier receipts that may have the last work for a part, newest first.
+        """Return the earlier receipts that may have the latest work for a part, newest first.
 
-        Only public results choose them, and each belongs to everyone who sees this receipt.
+        The choice depends only on public results, so it reveals no hidden rule. A receipt is
+        returned only if everyone who can see this one can see it too.
         """
         course, receipts = self.version.course, self.book.receipts
         if len(wanted := {*course.graded_parts(course.assignment(receipt.assignment))}) < 2:
@@ -213,12 +219,12 @@ class Steps:
 
         return [program for program in self._programs(receipt) if is_wanted(*program)]
 
-    def _program(self, program: ProgramKey) -> Program:
+    def _program(self, program: ProgramKey) -> JobProgram:
         cells, files = self.book.blobs.program(program[1])
         results = self.book.blobs.results(*program)
-        return Program(*program, cells, messages.files_as_text(files), results)
+        return JobProgram(*program, cells, messages.files_as_text(files), results)
 
-    def _store_extras(self, sent: Program, done: Program, current: str) -> None:
+    def _store_extras(self, sent: JobProgram, done: JobProgram, current: str) -> None:
         """Store repairs and plots, unless the program has been graded again meanwhile."""
         blobs = self.book.blobs
         stored, results = blobs.grading(done.stage, done.key) or (None, [])

@@ -21,19 +21,20 @@ from guesskit.instructor.result_cache import ResultCache
 from guesskit.instructor.store_download import load_uploads, sort_into_stages
 from guesskit.web.jobs import messages
 from guesskit.web.jobs.course_versions import CourseVersion
-from guesskit.web.jobs.messages import Program, QueuedJob, Reply, to_bytes, to_text
+from guesskit.web.jobs.messages import JobProgram, QueuedJob, Reply, to_bytes, to_text
 from guesskit.web.jobs.public_runs import check, mark_lines
-from guesskit.web.jobs.releases import find_release
+from guesskit.web.jobs.releases import find_or_build_release
 
-_PUBLIC_SECONDS = 2  # Ordinary work has its public result within this time.
-_GRADE_SECONDS, _REFERENCE_RUNS = 5, 3  # Its grade may also take this many runs of the reference.
+_PUBLIC_SECONDS = 2  # A public job counts as long after this time.
+# A job with the course counts as long after these seconds plus this many runs of the reference.
+_GRADE_SECONDS, _REFERENCE_RUNS = 5, 3
 
 
 class JobRunner:
-    """This runs one lane's jobs, which all need the same assignment's pack, or all the course.
+    """This runs one lane's jobs. Either all use one assignment's pack, or all use the course.
 
     It has one grader, since two in one process would share their modules. Releases are kept in
-    `cache`. Student code cannot read that, the course, or `private`.
+    `cache`. Student code cannot read the cache, the course, or the paths in `private`.
     """
 
     def __init__(self, version: CourseVersion, cache: Path, private: Sequence[Path]) -> None:
@@ -43,10 +44,10 @@ class JobRunner:
         self._stages: set[str] = set()  # The grader has the checks of these stages.
 
     def open(self, job: QueuedJob) -> float:
-        """Open the grader for jobs like this one. Return how long ordinary work may take in it."""
+        """Open the grader for jobs like this one. Return the seconds after which a job is long."""
         course = self._version.course
         if job.kind in messages.PACK_KINDS:
-            pack = load_pack(find_release(self._version, job.assignment, self._cache).pack)
+            pack = load_pack(find_or_build_release(self._version, job.assignment, self._cache).pack)
             opening = open_grader(pack, public_only=True, private=self._private)
             self._grader = self._resources.enter_context(opening)
             return _PUBLIC_SECONDS
@@ -91,15 +92,15 @@ class JobRunner:
     def _read(self, job: QueuedJob, done: Reply) -> Reply:
         """Find each stage's work in a hand-in, by the code that reads a download."""
         with self._book_with(job) as (book, key):
-            self._trials.book = book
-            sort_into_stages(self._trials, [key])
+            self._result_cache.book = book
+            sort_into_stages(self._result_cache, [key])
             texts, files = book.blobs.dump_programs()
             done = replace(done, program_texts=texts, program_files=list(map(to_text, files)))
             return replace(done, entries=book.entries([key])[key])
 
     @cached_property
-    def _trials(self) -> "_Trials":
-        return _Trials(self._version.course, _empty_book(self._cache), self._grader_for)
+    def _result_cache(self) -> "_InProcessCache":
+        return _InProcessCache(self._version.course, _empty_book(self._cache), self._grader_for)
 
     @contextmanager
     def _book_with(self, job: QueuedJob) -> Iterator[tuple[Gradebook, str]]:
@@ -113,8 +114,11 @@ class JobRunner:
             yield book, key
 
 
-class _Trials(ResultCache):
-    """This grades a file whose stage is unclear in the lane's own process, and not in a pool."""
+class _InProcessCache(ResultCache):
+    """This grades in the lane's own process, and not in a pool.
+
+    Reading a hand-in needs it when a file's stage can be told only by grading the file.
+    """
 
     def __init__(
         self, course: Course, book: Gradebook, grader_for: Callable[[list[str]], Grader]
@@ -123,7 +127,8 @@ class _Trials(ResultCache):
         self._grader_for, self._facts = grader_for, dict[str, StageFacts]()
 
     def facts(self, stage: Stage) -> StageFacts:
-        if stage.name not in self._facts:  # Each job has a new book, so that cannot keep them.
+        # Each job has a new gradebook, so the facts are cached here.
+        if stage.name not in self._facts:
             self._facts[stage.name] = super().facts(stage)
         return self._facts[stage.name]
 
@@ -144,17 +149,17 @@ def _empty_book(folder: Path) -> Gradebook:
     return Gradebook(connection, folder)
 
 
-def _grade(grader: Grader, program: Program) -> Program:
+def _grade(grader: Grader, program: JobProgram) -> JobProgram:
     stage, files = grader.course.stage(program.stage), messages.files_as_bytes(program.files)
     results = grader.grade(stage, program.cells, files=files)
-    return Program(program.stage, program.key, results=results)
+    return JobProgram(program.stage, program.key, results=results)
 
 
-def _add_extras(grader: Grader, program: Program) -> Program:
+def _add_extras(grader: Grader, program: JobProgram) -> JobProgram:
     """Return a graded program's results with their repairs, and the plots that a person marks."""
     files, figures = messages.files_as_bytes(program.files), None
     job = GradedJob(program.key, program.stage, program.cells, files, program.results)
     if grader.course.stage(job.stage).of_kind(*BY_HAND) and may_draw(grader.course, job):
         drawn = draw_figures(grader, job) or {}
         figures = {cell: list(map(to_text, own)) for cell, own in drawn.items()}
-    return Program(job.stage, job.key, results=seek_repairs({}, grader, job), figures=figures)
+    return JobProgram(job.stage, job.key, results=seek_repairs({}, grader, job), figures=figures)

@@ -1,7 +1,7 @@
 """Run a worker: the process that talks to the server, and gives each of its jobs to a lane.
 
 The worker itself reads no hand-in, so nothing that a student sends can keep it from reporting.
-`guesskit worker` runs one, and the server starts one of its own, in the same way.
+`guesskit worker` runs one, and the server starts one of its own on its machine.
 """
 
 import gc
@@ -42,7 +42,7 @@ from guesskit.web.jobs.credentials import (
 from guesskit.web.jobs.lanes import Lane, purpose_of
 from guesskit.web.jobs.messages import WITH_COURSE, WITH_PACK, QueuedJob, Reply, Status, Welcome
 from guesskit.web.jobs.queue import JobQueue, QueueDown
-from guesskit.web.jobs.releases import BackgroundBuilder, release_place
+from guesskit.web.jobs.releases import BackgroundBuilder, locate_release
 
 _REPORT_SECONDS = 1
 _BUSY_SECONDS, _IDLE_SECONDS = 0.02, 0.1  # how long to wait between two looks at the queue
@@ -64,12 +64,12 @@ class WorkerSettings:
 
 
 def lanes_for(cores: int) -> dict[str, int]:
-    """Return how many jobs may run at once. Those beyond one for each core get past slow work."""
+    """Return how many jobs may run at once. The extra lanes let quick jobs pass slow ones."""
     return {WITH_PACK: cores + 2, WITH_COURSE: cores + 1}
 
 
 class Worker:
-    """This obeys the server's orders. It calls `say` with each piece of news for its operator."""
+    """This carries out the server's orders. It calls `say` with each message for its operator."""
 
     def __init__(
         self,
@@ -82,32 +82,33 @@ class Worker:
         self._queue, self._watcher = JobQueue(settings.queue), CourseWatcher(settings.course_folder)
         self._welcome: Welcome | None = None
         self._builder = BackgroundBuilder(settings.cache)
-        self._obeyed: set[str] = set()  # the ids of the orders so far
+        self._orders_seen: set[str] = set()  # the ids of the orders so far
         self._replies: list[Reply] = []  # These have not been sent yet.
         self._long: set[str] = set()  # the ids of jobs that have taken long
-        self._number, self._has_news, self._problem = 0, True, ""
+        self._number, self._must_report, self._problem = 0, True, ""
+        # These are the times of its last status, its last match with the server, and its last job.
         self._reported = self._matched = self._worked = clock()
 
     @property
     def is_idle(self) -> bool:
-        return not (self._has_news or self._replies or any(lane.job for lane in self.lanes))
+        return not (self._must_report or self._replies or any(lane.job for lane in self.lanes))
 
     def work(self, should_stop: Callable[[], bool]) -> None:
         """Run until `should_stop`. While the queue is down, keep trying it."""
-        trouble = ""
+        outage = ""
         with closing(self):
             while not should_stop():
                 is_busy = self._clock() - self._worked < _RECENT_SECONDS
                 try:
                     self.run_once(_BUSY_SECONDS if is_busy else _IDLE_SECONDS)
                 except QueueDown as error:
-                    if trouble != (trouble := str(error)):
-                        self._say(f"{trouble} Trying again every second.")
+                    if outage != (outage := str(error)):
+                        self._say(f"{outage} Trying again every second.")
                     time.sleep(1)
                     continue
-                if trouble:
+                if outage:
                     self._say("The queue works again.")
-                trouble = ""
+                outage = ""
                 self.build_releases()
 
     def build_releases(self) -> None:
@@ -115,22 +116,22 @@ class Worker:
         if self._welcome and not self._problem:
             self._builder.keep_building(self._watcher, self._welcome.assignments)
 
-    def run_once(self, patience: float = 0) -> None:
-        """Wait up to that many seconds for a lane. Then obey any orders, and report any news."""
-        if ready := wait([lane.connection for lane in self.lanes], patience):
+    def run_once(self, timeout: float = 0) -> None:
+        """Wait up to `timeout` seconds for a lane's reply, carry out any orders, and report."""
+        if ready := wait([lane.connection for lane in self.lanes], timeout):
             self._collect([lane for lane in self.lanes if lane.connection in ready])
         while order := self._queue.take_order(self.id):
-            if order.id not in self._obeyed:
-                self._obeyed.add(order.id)
+            if order.id not in self._orders_seen:
+                self._orders_seen.add(order.id)
                 if order.welcome:
                     self._join(order.welcome)
                 self._end_lanes([lane for lane in self.lanes if lane.job in order.stop])
                 if order.job:
                     self._start(order.job)
         long = {lane.job for lane in self.lanes if lane.job and lane.is_long}
-        self._has_news |= not long <= self._long
+        self._must_report |= not long <= self._long
         self._long |= long
-        if self._has_news or self._replies:
+        if self._must_report or self._replies:
             self._report()
         elif self._clock() - self._reported >= _REPORT_SECONDS:
             self._reported = self._clock()
@@ -151,11 +152,11 @@ class Worker:
     def _join(self, welcome: Welcome) -> None:
         if not self._welcome or self._welcome.session != welcome.session:
             self._say("Connected to the server.")
-        self._welcome, self._has_news, self._matched = welcome, True, self._clock()
+        self._welcome, self._must_report, self._matched = welcome, True, self._clock()
         self._notice_edits()
 
     def _start(self, job: QueuedJob) -> None:
-        from guesskit.web.jobs.tasks import JobRunner  # The server does without this slow import.
+        from guesskit.web.jobs.tasks import JobRunner  # The server does not need this slow import.
 
         settings, version, self._worked = self._settings, self._watcher.version, self._clock()
         if self._watcher.error or job.version != version.identity:
@@ -192,7 +193,7 @@ class Worker:
         if is_edited := self._watcher.refresh():
             self._replies += [Reply(lane.job, "dropped") for lane in self.lanes if lane.job]
             self._end_lanes(self.lanes)
-            self._has_news = True
+            self._must_report = True
         return is_edited
 
     def _end_lanes(self, lanes: Sequence[Lane]) -> None:
@@ -213,14 +214,14 @@ class Worker:
             "" if self._watcher.error else version.identity,
             settings.lanes,
             self._find_problem() or self._builder.problem,
-            [name for name in names if release_place(version, name, settings.cache).is_built],
+            [name for name in names if locate_release(version, name, settings.cache).is_built],
             running,
             sorted(self._long),
             self._replies,
         )
         self._queue.report(status)
         self._long.intersection_update(running)
-        self._replies, self._has_news, self._reported = [], False, self._clock()
+        self._replies, self._must_report, self._reported = [], False, self._clock()
 
     def _find_problem(self) -> str:
         """Return why this worker cannot grade for its server, and say so when that changes."""
@@ -282,14 +283,16 @@ class OwnWorker:
             return self._id
         if not self._process and time.monotonic() >= self._not_before:
             self._id, self._not_before = secrets.token_hex(16), time.monotonic() + _RESTART_SECONDS
-            # Linux may share the cores out by session, and the server's share is for receipts.
+            # Linux may divide the processor between sessions. In a session of its own, the worker
+            # cannot take the share that the server needs for requests.
             self._process = start_module(
                 __name__, bufsize=0, stdin=subprocess.PIPE, start_new_session=True
             )
             settings = replace(self._settings, id=self._id)
             paths = {"course_folder": str(settings.course_folder), "cache": str(settings.cache)}
             text = as_json(vars(settings) | paths | {"private": list(map(str, settings.private))})
-            with suppress(OSError):  # The credentials go through this pipe, which nobody can list.
+            # Other users can read a command line, so the credentials go through a pipe.
+            with suppress(OSError):
                 assert self._process.stdin
                 self._process.stdin.write(f"{text}\n".encode())
         return None
@@ -304,22 +307,23 @@ class OwnWorker:
                     process.kill()
 
 
-def _work(worker: Worker, greeting: str = "", lifeline: TextIO | None = None) -> None:
-    """Run a worker until a signal stops it, or until the `lifeline` is closed."""
-    import_module("guesskit.web.jobs.tasks")  # Every lane then starts with these two done.
+def _work(worker: Worker, greeting: str = "", parent_pipe: TextIO | None = None) -> None:
+    """Run a worker until a signal stops it, or until the `parent_pipe` is closed."""
+    # Lanes then inherit this import and the sandbox's probe.
+    import_module("guesskit.web.jobs.tasks")
     require_containment()
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: signals.append(received))
     if greeting:
         print(greeting, flush=True)
-    worker.work(lambda: bool(signals or (lifeline and wait([lifeline.fileno()], 0))))
+    worker.work(lambda: bool(signals or (parent_pipe and wait([parent_pipe.fileno()], 0))))
 
 
 if __name__ == "__main__":
     gc.set_threshold(50_000)
     if line := sys.stdin.readline():
         try:
-            _work(Worker(from_json(WorkerSettings, line)), lifeline=sys.stdin)
+            _work(Worker(from_json(WorkerSettings, line)), parent_pipe=sys.stdin)
         except GuesskitError as error:
             sys.exit(f"The server's own worker cannot start: {error}")

@@ -56,7 +56,7 @@ ANYONE = Gate(lambda: None)
 
 
 def register_behind(app: Flask, routes: Blueprint, gate: Gate) -> None:
-    """Have `gate` decide who may use these routes, and add them to the app if it lacks them."""
+    """Register a blueprint if it is not registered yet, and let `gate` decide who may use it."""
     app.extensions["gates"][routes.name] = gate
     if routes.name not in app.blueprints:
         app.register_blueprint(routes)

@@ -56,7 +56,8 @@ class MarkingSite:
     presence: Presence = field(default_factory=Presence)
     # A file that is ready to download is kept under its marker's name and its own.
     downloads: dict[tuple[str, str], bytes] = field(default_factory=dict)
-    # These are the last audit and regrade that a page started. A result is an error message, or "".
+    # These are the last audit and regrade that a page started. Each gives its error message, if
+    # any.
     audit: Future[str] | None = None
     regrade: Future[str] | None = None
     _lock: threading.Lock = field(default_factory=threading.Lock)
@@ -82,7 +83,7 @@ class MarkingSite:
             self.regrade = _REGRADES.submit(self.run_command, "regrade")
 
     def forget_class(self) -> None:
-        """Have the next request read the course and the class again."""
+        """Drop the snapshot, so that the next request reads the course and the class again."""
         with self._lock:
             self._snapshot = None
 
@@ -96,7 +97,7 @@ class MarkingSite:
             return self._snapshot
 
     def _course(self, book: Gradebook) -> Course:
-        """Return the course. A server's pages go on with the last one that could be loaded."""
+        """Return the course. On a course server, that is the last version that could be loaded."""
         if not self.watcher:
             return load_graded_course(book, self.course_folder)
         migrate_digests(book, course := self.watcher.version.course)

@@ -77,7 +77,7 @@ class Issue:
 
     @property
     def position(self) -> int:
-        """Return where the issue comes among a hand-in's."""
+        """Return the issue's position in the order in which a marker is asked."""
         return [*TOPICS].index(self.topic)
 
     @property

@@ -47,7 +47,7 @@ class StudentView:
         requests: list[RegradeRequest],
         being_graded: Collection[str],
     ) -> None:
-        """A marker is asked nothing about the stages in `being_graded`, which a worker has."""
+        """Find the student's issues, except in the stages that are still `being_graded`."""
         self.scores, self.person, self.id = scores, scores.person, anonymous_id(scores.person.key)
         self.deadlines, self.receipts, self.requests = deadlines, receipts, requests
         waiting = [one for one in scores.stages if one.stage in being_graded]
@@ -55,7 +55,7 @@ class StudentView:
             being_graded = ()
         self.being_graded = being_graded
         own = [one for one in scores.stages if one.stage not in being_graded]
-        # Another process may grade these stages, and nothing in the gradebook would announce that.
+        # Another process may grade these stages unnoticed, so they are scored at each update.
         self.not_run = {one.stage for one in own if one.awaits_run}
         # A team's request is in the queue once, as the work of the member who sent it.
         self.open_requests = [r for r in requests if not r.answer and r.sender in self.person.rows]
@@ -296,7 +296,7 @@ def _rescore(
             receipts[row].add(number)
     for key, decision in records.decisions.items():
         decisions[decision.row].add(key)
-    # The records may hold work that came after the receipts were read, and so is not graded either.
+    # The records may include work that arrived after the receipts were read. It is not graded yet.
     waiting = [one for one in snapshot.receipts.values() if {READ, GRADE}.intersection(one.waiting)]
     newer = book.receipts.after(snapshot.receipts_version)
     parts = {assignment.name: assignment.stages for assignment in course.assignments}

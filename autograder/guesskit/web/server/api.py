@@ -1,7 +1,7 @@
-"""Answer `submit()` and `guesskit submit`, in JSON.
+"""Serve the JSON API that `submit()` and `guesskit submit` call.
 
-A request carries the link's token in its `Authorization` header, and no cookie counts. So any site
-may call these routes, as a notebook on the browser site must.
+A request has the link's token in its `Authorization` header, and cookies are ignored. So it is safe
+for other sites to call these routes, which a notebook on the browser site needs to do.
 """
 
 import logging
@@ -105,8 +105,8 @@ def _before_handing_in(view: AssignmentView) -> dict[str, Any]:
 
 @routes.post("/which-assignment")
 def assignment_of_files() -> dict[str, Any]:
-    """Say which assignment some files are for, to a student who has no pack that could tell."""
-    if wait := visitor.site.question_rate.use(visitor.person.key):
+    """Say which assignment some files are for. A client asks if it has no pack to tell it."""
+    if wait := visitor.site.which_assignment_rate.use(visitor.person.key):
         raise Refusal(f"That is too many tries in a minute. Wait {wait} seconds.", 429, wait)
     return {"assignment": which_assignment(visitor.course, _read_request().files.items()).name}
 
@@ -134,7 +134,7 @@ def attempt(number: int) -> dict[str, Any]:
 
 
 def _describe(view: AttemptView, marked_apart: bool = False) -> dict[str, Any]:
-    """Describe an attempt. A client that prints the marked lines later asks for them apart."""
+    """Describe an attempt. With `marked_apart`, the marked lines are separate from the results."""
     receipt, public = view.receipt, view.public
     stages = []
     for one in public.stages if public else ():

@@ -1,4 +1,4 @@
-"""Describe one assignment to a student: its terms, their attempts, and their released grade.
+"""Describe one assignment to a student: its rules, their attempts, and their released grade.
 
 Only `grade`, `feedback` and `requests` read scores or marks, and they are empty before release.
 """
@@ -15,7 +15,7 @@ from guesskit.gradebook.scoring.scores import Scorer
 from guesskit.gradebook.storage.records import Person
 from guesskit.instructor.reporting import FeedbackBuilder
 from guesskit.reports.html.pages import StageFeedback
-from guesskit.web.jobs.releases import released_stages
+from guesskit.web.jobs.releases import stages_in_release
 from guesskit.web.server import regrades
 from guesskit.web.server.attempts import AttemptView, view_attempts
 from guesskit.web.server.released import ReleasedGrade, released_grades
@@ -25,7 +25,7 @@ from guesskit.web.server.standing import Standing, has_downloaded_work, standing
 
 @dataclass
 class AssignmentView:
-    """This holds what one request shows of an assignment. The scorer has the visitor's records."""
+    """This is one student's view of an assignment. The scorer must have that student's records."""
 
     visitor: Visitor
     scorer: Scorer
@@ -56,7 +56,7 @@ class AssignmentView:
 
     @property
     def lessons(self) -> list[Stage]:
-        return released_stages(self.visitor.course, self.assignment)
+        return stages_in_release(self.visitor.course, self.assignment)
 
     @property
     def files(self) -> list[str]:
@@ -103,19 +103,19 @@ class AssignmentView:
         own, costs = self.visitor, self.scorer.deadlines.lateness_costs
         if self.standing.refusal or self.rules.counts == "best" or not costs:
             return ""
-        if warning := self._warn(self.scorer, own.person, self.standing):
+        if warning := self._late_warning_for(self.scorer, own.person, self.standing):
             return warning
         for person in self.teammates:  # A teammate may not have this student's extension.
             scorer = own.new_scorer(person)
             standing = standing_of(own.book, scorer, person, self.assignment, self.now)
-            if self._warn(scorer, person, standing):
+            if self._late_warning_for(scorer, person, standing):
                 return (
                     "A hand-in now is late for one of your team, and replaces their earlier work. "
                     "Their grade may go down, even if the new work is better."
                 )
         return ""
 
-    def _warn(self, scorer: Scorer, person: Person, standing: Standing) -> str:
+    def _late_warning_for(self, scorer: Scorer, person: Person, standing: Standing) -> str:
         if not (days := self.scorer.deadlines.days_past(standing.deadline, self.now)):
             return ""
         earlier = reversed(view_attempts(self.visitor, scorer, standing))
@@ -142,7 +142,7 @@ class AssignmentView:
 
     @cached_property
     def feedback(self) -> list[StageFeedback]:
-        """Return what an export would send. A held grade has none, since that shows points."""
+        """Return the feedback that an export would send. A held grade gets none."""
         if not self.grade or self.grade.state != "final":
             return []
         builder = FeedbackBuilder(self.visitor.course, self.visitor.book.blobs)

@@ -20,7 +20,8 @@ from guesskit.web.server.hand_in import Refusal
 from guesskit.web.server.site import Visitor
 from guesskit.web.server.standing import Standing, standing_of
 
-# An attempt is `checking` until it has a public result, and `marking` until that has its lines.
+# An attempt is `checking` until it has a public result. It is then `marking` until the search for
+# the lines to change has ended. No person's marking is meant.
 State = Literal["checking", "marking", "done"]
 _TALLY: dict[Tone, str] = {
     "pass": "passed",
@@ -36,14 +37,14 @@ class AttemptView:
     receipt: Receipt
     standing: Standing
     number: int  # among this student's attempts at the assignment, from 1
-    time: str  # of the receipt, in the course's time zone
+    time: str  # when it was received, in the course's time zone
     days_late: int
     teammate: str  # the name of the teammate who sent it, unless this student did
     _receipts: ReceiptStore
 
     @cached_property
     def public(self) -> PublicResult | None:
-        """Read the public result. That is after the receipt, so `state` is never ahead of it."""
+        """Read the public result. It is read after the receipt, so it is never behind `state`."""
         return self._receipts.public(self.receipt.number)
 
     @property
@@ -108,7 +109,7 @@ def own_receipt(visitor: Visitor, number: int) -> Receipt:
 
 
 def state_of(receipt: Receipt) -> State:
-    """Return how far the jobs with the pack are. The other jobs depend on hidden rules."""
+    """Return the state of the jobs with the pack. The others' could reveal hidden rules."""
     if PUBLIC in receipt.waiting:
         return "checking"
     return "marking" if LINE in receipt.waiting else "done"
@@ -122,7 +123,7 @@ def view_attempt(visitor: Visitor, receipt: Receipt) -> AttemptView:
 
 
 def view_attempts(visitor: Visitor, scorer: Scorer, standing: Standing) -> list[AttemptView]:
-    """Return all the attempts of a standing, oldest first."""
+    """Return all of a student's attempts at one assignment, oldest first."""
     return [_view(visitor, scorer, standing, index) for index in range(len(standing.receipts))]
 
 

@@ -16,13 +16,13 @@ from guesskit.authoring.publish.release import Release
 from guesskit.course.load import load_course
 from guesskit.course.locate import PACK_FOLDER
 from guesskit.course.pack import LARGE_FILES
-from guesskit.web.jobs.releases import released_stages
+from guesskit.web.jobs.releases import stages_in_release
 
 
 def write_colab_lessons(course_folder: Path, assignment: str, bundle: Path, out: Path) -> None:
     """Write a zip that has a notebook for each stage of the release in `bundle`."""
     course = load_course(course_folder)
-    stages = released_stages(course, course.assignment(assignment))
+    stages = stages_in_release(course, course.assignment(assignment))
     with zipfile.ZipFile(bundle) as archive:
         names = {name.partition("/")[2]: name for name in archive.namelist()}
         for stage in stages:

@@ -22,7 +22,7 @@ from guesskit.web.server.run import ServeOptions, serve
 from guesskit.web.server.site import CourseSite, Visitor
 from guesskit.web.server.standing import is_open
 
-# Each made-up student has a list of attempts. A number is one of the mistakes, and None is right.
+# This lists each made-up student's attempts. A number picks a mistake, and None is right work.
 _ATTEMPTS: list[list[int | None]] = [
     [0, 0, 0, 0],
     [None],
@@ -71,17 +71,17 @@ def _refuse_another_class(folder: Path, course: Path) -> None:
 
 
 def _prepare(site: CourseSite) -> list[str]:
-    """Have the class hand in, unless it has done so. Return the line with a student's link."""
+    """Hand in the class's work on the first run. Return a line that shows one student's link."""
     with open_folder(site.folder) as book, book.writing():
         if not book.meta("made_up"):
             book.set_meta("made_up", True)
-            _act_out(site, book)
+            _simulate_class(site, book)
         link = current_links(book, book.people()).get(_SHOWN)
     return [f"The made-up student {_SHOWN}: {link or 'their link is revoked.'}"]
 
 
-def _act_out(site: CourseSite, book: Gradebook) -> None:
-    """Hand in the first two assignments, and release the first. A single one is left open."""
+def _simulate_class(site: CourseSite, book: Gradebook) -> None:
+    """Hand in work for the first two assignments. If there are two, release the first."""
     course, class_list, now = site.course, site.class_list(book), datetime.now(UTC)
     visitors = {p.key: Visitor(site, book, course, class_list, p) for p in class_list.people}
     assignments = [one for one in course.assignments if is_open(course, one)][:2]

@@ -1,4 +1,4 @@
-"""Keep the course server's hand-ins moving through the queue, in a thread of its own."""
+"""Run the dispatcher in a background thread, and start the server's own worker."""
 
 import logging
 import secrets
@@ -15,7 +15,7 @@ from guesskit.instructor.folder import open_folder
 from guesskit.web.jobs.credentials import CREDENTIALS_FILE, SQLITE, QueueSettings, read_credentials
 from guesskit.web.jobs.dispatcher import Dispatcher
 from guesskit.web.jobs.queue import JobQueue
-from guesskit.web.jobs.steps import Steps
+from guesskit.web.jobs.steps import ReceiptJobs
 from guesskit.web.jobs.worker import OwnWorker, WorkerSettings, lanes_for
 from guesskit.web.server.site import CourseSite
 from guesskit.web.server.standing import is_open
@@ -59,7 +59,7 @@ def grading_in_background(
     """Grade hand-ins until the block ends, on that many cores here and on any other workers."""
     settings = worker_settings(site, workers, queue)
     if settings.queue.service == SQLITE:
-        Path(settings.queue.url).unlink(missing_ok=True)  # Nothing in it is of use any more.
+        Path(settings.queue.url).unlink(missing_ok=True)  # Its messages are from the last run.
     else:
         write_privately(site.folder / CREDENTIALS_FILE, settings.queue.as_file())
     own = OwnWorker(settings) if workers else None
@@ -73,14 +73,15 @@ def grading_in_background(
 
 
 def dispatch_once(site: CourseSite, dispatcher: Dispatcher, book: Gradebook) -> None:
-    site.link_new_students(book)
+    """Run one round of the dispatcher, and keep its problems for the live page."""
+    site.update_links_file(book)
     version = site.watcher.version
     names = [one.name for one in version.course.assignments if is_open(version.course, one)]
     if {*names} == {*(expected := dispatcher.workers.welcome.assignments)}:
         names = expected
     elif last := book.receipts.get(book.receipts.next_number() - 1):
         names.sort(key=lambda name: name != last.assignment)
-    dispatcher.run_once(Steps(book, version, site.class_list(book).people), names)
+    dispatcher.run_once(ReceiptJobs(book, version, site.class_list(book).people), names)
     _show_problems(site, [site.watcher.error] if site.watcher.error else dispatcher.problems)
 
 

@@ -32,7 +32,7 @@ from guesskit.web.jobs.messages import FIRST_KINDS
 from guesskit.web.server.links import holds_link
 from guesskit.web.server.site import Visitor
 from guesskit.web.server.standing import Standing, is_open, standing_of
-from guesskit.web.server.which_assignment import read_evidence, stages_by_name
+from guesskit.web.server.which_assignment import find_possible_stages, stages_by_name
 
 MOST_BYTES, MOST_FILES = 20 * MB, 200  # in one hand-in
 TOO_LARGE = (
@@ -41,7 +41,7 @@ TOO_LARGE = (
 )
 TOO_MANY = f"A hand-in may have at most {MOST_FILES} files."
 _LONGEST_PATH = 250
-_NONE = "No assignment is open yet."
+_NONE_OPEN = "No assignment is open yet."
 _SERVER = "course server"  # Reports show this where they would name a download.
 
 
@@ -58,8 +58,8 @@ def accept(
 ) -> Receipt:
     """Store a hand-in for the assignment with this name, or else the one that the files show.
 
-    The receipt is returned once all is on disk. If the last hand-in had the same files, its receipt
-    is returned, so a student who got no reply can send them again without using an attempt.
+    The receipt is returned once everything is on disk. If the last hand-in had the same files, its
+    receipt is returned, so a student who got no reply can send them again without using an attempt.
     """
     now = (now or datetime.now(UTC)).replace(microsecond=0)  # Only the demo gives a time.
     book, course = visitor.book, visitor.course
@@ -81,14 +81,14 @@ def accept(
         for standing in (standing for standing in standings if standing.refusal):
             whom = "" if standing is standings[0] else " for one of your team"
             raise Refusal(f"{assignment.title} cannot be handed in{whom}. {standing.refusal}", 409)
-        if wait := visitor.site.hand_in_volume.use(visitor.person.key, _units(files)):
+        if wait := visitor.site.hand_in_volume.use(visitor.person.key, _tenths_of_mb(files)):
             message = "You have sent too much data today. Clear your outputs, and try again."
             raise Refusal(message, 429, wait)
         # The times must show the order, even within a second or after the clock is put back.
         later = (datetime.fromisoformat(r.at) + timedelta(microseconds=1) for r in earlier)
         at, number = max([now, *later]), book.receipts.next_number()
         manifest = _store_files(book, course, assignment, files, at, f"receipt {number}")
-        rows, download = [row for _, row in team], _download(book, course, assignment, at)
+        rows, download = [row for _, row in team], _download_record(book, course, assignment, at)
         for row in rows:
             book.put_hand_in(HandIn(download, row, manifest))
         receipt = Receipt(
@@ -99,8 +99,8 @@ def accept(
     return receipt
 
 
-def _units(files: dict[str, bytes]) -> int:
-    """Return the files' size in whole tenths of a megabyte, so a small hand-in always passes."""
+def _tenths_of_mb(files: dict[str, bytes]) -> int:
+    """Return the files' size in tenths of a megabyte. A smaller hand-in counts as 0."""
     return sum(map(len, files.values())) * 10 // MB
 
 
@@ -119,7 +119,8 @@ def which_assignment(course: Course, sent: Iterable[tuple[str, bytes]]) -> Assig
 def _is_repeat(scorer: Scorer, person: Person, standing: Standing, files: dict[str, str]) -> bool:
     """Return whether a person's last hand-in had these files, and is still their latest work.
 
-    It is not if the instructor has taken it out, or has graded a download of theirs since.
+    It is no longer their latest if the instructor has withdrawn it, or has graded a download of
+    theirs since.
     """
     if not standing.receipts or standing.receipts[-1].files != files:
         return False
@@ -160,12 +161,14 @@ def _choose_assignment(
     named = [one for one in choices if name in (one.name, *one.stages)]
     if not choices or (name and not named):
         names = [one.name for one in choices]
-        raise Refusal(unknown_name("open assignment", name[:80], names) if names else _NONE, 404)
+        raise Refusal(
+            unknown_name("open assignment", name[:80], names) if names else _NONE_OPEN, 404
+        )
     wanted = next(iter(named or choices)) if named or len(choices) == 1 else None
     if wanted and wanted in _assignments(course, stages_by_name(course, files)):
         return wanted  # This is the usual case, and needs no file to be read.
-    evidence = read_evidence(course, files, wanted.stages if wanted else [])
-    certain, likely = _assignments(course, evidence.only or []), _assignments(course, evidence.main)
+    possible = find_possible_stages(course, files, wanted.stages if wanted else [])
+    certain, likely = _assignments(course, possible.only or []), _assignments(course, possible.main)
     if certain and not any(one in choices for one in certain):
         raise Refusal("This looks like work for an assignment that is not open yet.", 409)
     if wanted and certain and wanted not in certain:
@@ -191,7 +194,8 @@ def _store_files(
 ) -> str:
     """Store the files, and return their manifest's key.
 
-    Until a worker has read them, each part has an entry without a program, which holds its score.
+    Each part gets a placeholder entry that has no program. That keeps the part's score held until a
+    worker has read the files.
     """
     parts, time = course.graded_parts(assignment), Deadlines(course, []).in_zone(at)
     uploads = [
@@ -207,8 +211,11 @@ def _store_files(
     return manifest
 
 
-def _download(book: Gradebook, course: Course, assignment: Assignment, at: datetime) -> int:
-    """Return the number of the record that stands for all of an assignment's hand-ins here."""
+def _download_record(book: Gradebook, course: Course, assignment: Assignment, at: datetime) -> int:
+    """Return the number of the stored download that all of an assignment's hand-ins belong to.
+
+    Every hand-in in the gradebook belongs to a download, so the server makes one for this purpose.
+    """
     parts = course.graded_parts(assignment)
     listing = book.put_listing(Listing(_SERVER, parts[-1], is_server=True))
     for number, download in book.downloads().items():

@@ -16,7 +16,7 @@ from pathlib import Path, PurePosixPath
 from guesskit._util.errors import GuesskitError
 from guesskit.course.model import Assignment, Course, Stage
 from guesskit.web.jobs.course_versions import CourseVersion, start_module
-from guesskit.web.jobs.releases import find_release, release_place
+from guesskit.web.jobs.releases import find_or_build_release, locate_release
 from guesskit.web.server.hand_in import Refusal
 
 _RETRY_SECONDS = 60  # A build that has failed is not tried again for this long.
@@ -32,22 +32,22 @@ class LessonFiles:
 
     def __init__(self, cache: Path) -> None:
         self._cache = cache.absolute()
-        self._lock, self._turn = threading.Lock(), threading.Lock()
+        self._lock, self._build_lock = threading.Lock(), threading.Lock()
         self._building: set[Path] = set()
         self._retry_at: dict[Path, float] = {}
 
     def bundle(self, version: CourseVersion, assignment: Assignment) -> Path | None:
         """Return the path of the zip that `guesskit release` would write."""
-        path = release_place(version, assignment.name, self._cache).bundle
-        build = partial(find_release, version, assignment.name, self._cache)
+        path = locate_release(version, assignment.name, self._cache).bundle
+        build = partial(find_or_build_release, version, assignment.name, self._cache)
         return path if self._is_built(path, build, _FAILED) else None
 
     def colab(self, version: CourseVersion, assignment: Assignment, stage: Stage) -> bytes | None:
         """Return a stage's notebook for Colab, which needs no other file."""
-        path = release_place(version, assignment.name, self._cache).folder / "colab.zip"
+        path = locate_release(version, assignment.name, self._cache).folder / "colab.zip"
 
         def build() -> None:
-            bundle = find_release(version, assignment.name, self._cache).bundle
+            bundle = find_or_build_release(version, assignment.name, self._cache).bundle
             _build_for_colab(version.course, assignment, bundle, path)
 
         if not self._is_built(path, build, _COLAB_FAILED):
@@ -69,7 +69,7 @@ class LessonFiles:
 
     def _build(self, path: Path, build: Callable[[], object]) -> None:
         try:
-            with self._turn:  # Builds run one at a time, so that grading keeps its cores.
+            with self._build_lock:  # Builds run one at a time, so that grading keeps its cores.
                 build()
         except (GuesskitError, OSError) as error:  # The cause may quote a hidden check.
             logging.error("A student asked for lessons that cannot be built. %s", error)

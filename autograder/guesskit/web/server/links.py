@@ -50,10 +50,10 @@ def issue_tokens(book: Gradebook, people: Iterable[Person]) -> dict[str, str]:
 
 
 def token_for_sign_in(book: Gradebook, person: Person, user: str) -> str | None:
-    """Return the token for a user of the LMS who is this person, unless their links are revoked.
+    """Return the token for a person who signs in as this LMS user, or None if theirs is revoked.
 
-    It belongs to one of that user's own rows. So if the user was joined to a classmate by mistake,
-    it opens nothing of the classmate's once that is undone.
+    The token belongs to one of that user's own rows. So if the user was joined to a classmate by
+    mistake, it gives no access to the classmate's work once the two are separated.
     """
     listed = book.listed(person.rows)
     own = replace(
@@ -68,7 +68,7 @@ def token_for_sign_in(book: Gradebook, person: Person, user: str) -> str | None:
 def revoke(book: Gradebook, person: Person, renew: bool = False) -> None:
     """Stop every link of a person from working. With `renew`, give them a new one."""
     with book.writing():
-        issue_tokens(book, [person])  # Someone who has never had a link would get one later.
+        issue_tokens(book, [person])  # Without a revoked link, they would be given a new one later.
         statement = "UPDATE links SET revoked = ? WHERE row = ? AND revoked IS NULL"
         book.db.executemany(statement, [(now(), row) for row in person.rows])
         if renew:
@@ -97,7 +97,7 @@ def write_links(book: Gradebook, for_mail_merge: bool = False) -> dict[str, str]
 
     Once the file for a mail merge has been asked for, it is kept up to date too.
     """
-    with book.writing():  # The last writer's file is then the newest.
+    with book.writing():  # The lock keeps an older list from overwriting a newer one.
         links = current_links(book, people := book.people())
         rows = [(as_text(key), link) for key, link in links.items()]
         write_privately(book.folder / LINKS_FILE, csv_bytes([("student", "link"), *rows]))

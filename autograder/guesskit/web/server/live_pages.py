@@ -29,7 +29,7 @@ class _Cache:
     """This keeps what would be too slow to work out for each refresh of the page."""
 
     summaries: PublicSummaries = field(default_factory=PublicSummaries)
-    # This has a snapshot's course and generation, and whether its late penalties are outdated.
+    # This has the course and generation last checked, and whether late penalties were outdated.
     penalties: tuple[object, bool] = None, False
 
 
@@ -137,7 +137,7 @@ def _why_regrade() -> str:
 
 
 def _slow_since(now: datetime) -> datetime | None:
-    """Return when the oldest hand-in came that still lacks a result, if that is long ago."""
+    """Return the time of the oldest hand-in that waits for a result, if it has waited too long."""
     receipts = context.snapshot.receipts.values()
     times = (one.at for one in receipts if {PUBLIC, READ, GRADE}.intersection(one.waiting))
     oldest = min(map(datetime.fromisoformat, times), default=now)

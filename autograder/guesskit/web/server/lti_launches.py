@@ -83,11 +83,11 @@ def launch() -> ResponseReturnValue:
 def _answer(book: Gradebook, settings: Settings, launch: Launch) -> Response:
     member = launch.member
     if not launch.course.is_same(settings.course):
-        return _unapproved(settings, launch)
+        return _refuse_unapproved(settings, launch)
     if not (member.is_staff or (member.is_learner and not launch.picking)):
         whom = "teachers" if launch.picking else "students and teachers"
         raise LaunchError(f"This is only for the {whom} of the course.")
-    _learn_addresses(book, settings, launch)
+    _store_addresses(book, settings, launch)
     if launch.picking:
         return _picker(book, settings, launch)
     assignment = site.course.find_assignment(launch.assignment)
@@ -103,10 +103,11 @@ def _answer(book: Gradebook, settings: Settings, launch: Launch) -> Response:
     return response
 
 
-def _unapproved(settings: Settings, launch: Launch) -> Response:
-    """Refuse a launch. A teacher gets a link with which a marker can approve the course.
+def _refuse_unapproved(settings: Settings, launch: Launch) -> Response:
+    """Refuse a launch from a course that is not approved. A teacher gets a link to approve it.
 
-    The link carries all that is needed, so nothing about such a course is stored or listed here.
+    Only a marker can use that link. It has all the course's details, signed, so the server stores
+    nothing about a course until it is approved.
     """
     link = ""
     if launch.member.is_staff and not settings.course:
@@ -116,14 +117,14 @@ def _unapproved(settings: Settings, launch: Launch) -> Response:
     return _page("unapproved", 403, link=link)
 
 
-def _learn_addresses(book: Gradebook, settings: Settings, launch: Launch) -> None:
+def _store_addresses(book: Gradebook, settings: Settings, launch: Launch) -> None:
     """Store the addresses of the course's services and of the link's column, if they are new."""
     before = as_json(settings)
-    settings.learn(launch.course, launch.column, launch.assignment)
+    settings.update_from_launch(launch.course, launch.column, launch.assignment)
     if as_json(settings) != before:
         with changing_settings(book) as stored:
-            stored.learn(launch.course, launch.column, launch.assignment)
-        current_app.config["LMS_SYNC"].hurry(fetch=True)
+            stored.update_from_launch(launch.course, launch.column, launch.assignment)
+        current_app.config["LMS_SYNC"].run_soon(fetch=True)
 
 
 def _picker(book: Gradebook, settings: Settings, launch: Launch) -> Response:

@@ -26,7 +26,7 @@ from guesskit.web.marking.access import register_behind
 from guesskit.web.marking.context import context, open_book
 from guesskit.web.marking.forms import Reply, typed_text
 from guesskit.web.server import lti_launches
-from guesskit.web.server.lti_sync import LmsSync, column_obstacle
+from guesskit.web.server.lti_sync import LmsSync, why_column_unusable
 from guesskit.web.server.site import CourseSite, site
 
 routes = Blueprint("lms", __name__, url_prefix="/lms")
@@ -54,7 +54,7 @@ def page() -> str:
     offer = request.args.get("offer") if not settings.course else None
     rows = set(enrolled_rows(book, settings.course.issuer).values()) if settings.course else set()
     students = [*context.snapshot.students.values()]
-    # These students have work, and there is nowhere to send its scores.
+    # These students have work but are not in the LMS's course, so their scores cannot be sent.
     outside = [s for s in students if rows and s.scores.stages and rows.isdisjoint(s.person.rows)]
     groups: dict[str, dict[tuple[str, str], list[Entry]]] = defaultdict(lambda: defaultdict(list))
     for entry in (entries := outbox.in_states(PROBLEMS) + outbox.in_states(["left_out"])):
@@ -75,7 +75,7 @@ def page() -> str:
         fetched=fetched and context.local_time(fetched),
         titles={one.name: one.title or one.name for one in site.course.assignments},
         points={one.name: lti_launches.points_of(one) for one in site.course.assignments},
-        obstacle=lambda column: column_obstacle(settings, site.course, column),
+        obstacle=lambda column: why_column_unusable(settings, site.course, column),
         counts=counts,
         groups=groups,
         names=context.names_by_row({entry.row for entry in entries}),
@@ -89,7 +89,7 @@ def add_registration() -> Reply:
     fields = "issuer", "client_id", "login_url", "token_url", "keys_url", "audience"
     deployments = typed_text("deployments").replace(",", " ").split()
     register(open_book(), Platform(deployments=deployments, **{f: typed_text(f) for f in fields}))
-    sync.hurry(fetch=True)
+    sync.run_soon(fetch=True)
     return _said("The registration is saved.")
 
 
@@ -108,7 +108,7 @@ def approve() -> Reply:
         if settings.course and not course.is_same(settings.course):
             raise GuesskitError("This server has a course already. Disconnect that one first.")
         settings.course = settings.course or course
-    sync.hurry(fetch=True)
+    sync.run_soon(fetch=True)
     return _said("The course is approved.") | {"go": "/lms"}
 
 
@@ -122,7 +122,7 @@ def disconnect() -> Reply:
 
 @routes.post("/fetch")
 def fetch() -> Reply:
-    sync.hurry(fetch=True)
+    sync.run_soon(fetch=True)
     return _said("The class list and the columns are being fetched.")
 
 
@@ -130,14 +130,14 @@ def fetch() -> Reply:
 def use_column() -> Reply:
     with changing_settings(open_book()) as settings:
         settings.columns.sort(key=lambda column: column.service.url != request.form["url"])
-    sync.hurry()
+    sync.run_soon()
     return _said("That column now gets the assignment's scores.")
 
 
 @routes.post("/retry")
 def retry() -> Reply:
     Outbox(open_book()).retry(_entries_in_form())
-    sync.hurry()
+    sync.run_soon()
     return _said("Those scores are being sent again.")
 
 

@@ -1,6 +1,7 @@
-"""Keep the LMS and the gradebook in step, in a thread of its own that no request waits for.
+"""Synchronise the gradebook with the LMS, in a background thread.
 
-It fetches the class list and the columns, puts released final scores in the outbox, and sends them.
+The thread fetches the class list and the columns, puts released final scores in the outbox, and
+sends them.
 """
 
 import logging
@@ -55,15 +56,18 @@ class _Backoff:
 
 
 class LmsSync:
-    """One thread calls `run_once`. Requests only read the problems, and call `hurry`."""
+    """This does the synchronising. Only the background thread may call `run_once`.
+
+    A request may read the problems, and may call `run_soon`.
+    """
 
     def __init__(self, site: CourseSite, clock: Callable[[], float] = time.time) -> None:
         self.site, self.clock, self.wake_up = site, clock, threading.Event()
         self.fetching, self.sending = _Backoff(), _Backoff()
-        self.fault = ""  # why the last round stopped, if that was not the LMS's doing
+        self.fault = ""  # why the last round failed, unless the LMS was the cause
         self.is_fetch_wanted = False
         self._quiet_until = 0.0  # The LMS has asked for no requests before this time.
-        self._services, self._planner = LmsServices(), _Planner(site)
+        self._services, self._updater = LmsServices(), _OutboxUpdater(site)
         self._released: set[str] = set()
         self._unread: set[str] = set()  # the columns whose new scores have not been read back
 
@@ -71,7 +75,7 @@ class LmsSync:
     def is_fetching(self) -> bool:
         return self.is_fetch_wanted or not self.fetching.next_try
 
-    def hurry(self, fetch: bool = False) -> None:
+    def run_soon(self, fetch: bool = False) -> None:
         """Try again now, unless the LMS has asked us to wait. With `fetch`, read its lists too."""
         self.is_fetch_wanted |= fetch
         self.sending.next_try = 0
@@ -84,7 +88,8 @@ class LmsSync:
             self.is_fetch_wanted = False
             return False
         released = _released_assignments(book, self.site.course)
-        # A release needs today's columns and students.
+        # After a release, the columns and the class list are fetched again before any score is
+        # sent.
         self.is_fetch_wanted |= bool(released - self._released)
         self._released, may_call = released, self.clock() >= self._quiet_until
         if may_call and (self.is_fetch_wanted or self.clock() >= self.fetching.next_try):
@@ -92,8 +97,9 @@ class LmsSync:
             return True
         if link_class(book):
             write_links(book)
-        # This comes before each score, so that none leaves after it has stopped being final.
-        self._planner.update(book, settings, released, self.clock())
+        # The outbox is updated before each score is sent, so no score is sent that is no longer
+        # final.
+        self._updater.update(book, settings, released, self.clock())
         if not may_call or self.clock() < self.sending.next_try:
             return False
         try:
@@ -135,7 +141,7 @@ class LmsSync:
             self._note_failure(self.fetching, errors)
         else:
             self.fetching = _Backoff(self.clock() + FETCH_SECONDS)
-        self._planner.forget()
+        self._updater.forget()
 
     def _fetch_members(self, book: Gradebook, service: Service) -> None:
         members = self._services.members(service)
@@ -186,49 +192,51 @@ class LmsSync:
         backoff.problem = " ".join(dict.fromkeys(map(str, errors)))
 
 
-class _Planner:
-    """This says in the outbox which score each student should have in each column.
+class _OutboxUpdater:
+    """This records in the outbox which score each student should have in each column.
 
     Scoring a class is slow, so it scores only the students whom a change concerns.
     """
 
     def __init__(self, site: CourseSite) -> None:
         self._site = site
-        self._basis: object = None  # A change to this concerns everybody.
-        self._decision = self._receipt = 0  # the newest that have been taken into account
+        self._class_inputs: object = None  # If these inputs change, everybody is scored again.
+        self._decision = self._receipt = 0  # the last decision and receipts' version that were seen
         self._extended: set[str] = set()  # These people wait for the end of an extension.
-        self._next_look = 0.0
+        self._next_extension_check = 0.0
 
     def forget(self) -> None:
-        self._basis = None
+        """Make the next update score the whole class."""
+        self._class_inputs = None
 
     def update(self, book: Gradebook, settings: Settings, released: set[str], at: float) -> None:
+        """Update the entries of the students whose scores may have changed since the last call."""
         version, outbox = self._site.watcher.version, Outbox(book)
         course_and_runs = version.release_digest, book.generation(), book.meta("unfinished")
-        basis = course_and_runs, version.course.settings, released, settings
+        class_inputs = course_and_runs, version.course.settings, released, settings
         decisions = book.decisions_after(self._decision)
         receipt = book.receipts.version()
         people, only = self._site.class_list(book).people, None
-        if basis == self._basis:
+        if class_inputs == self._class_inputs:
             keys = {person.key for person in people_affected(book, people, [*decisions.values()])}
             rows = {row for one in book.receipts.after(self._receipt) for row in one.rows}
             keys |= {person.key for person in people if rows.intersection(person.all_rows)}
-            if at >= self._next_look:
-                keys, self._next_look = keys | self._extended, at + _EXTENSION_SECONDS
+            if at >= self._next_extension_check:
+                keys, self._next_extension_check = keys | self._extended, at + _EXTENSION_SECONDS
             # A score may be held for the work of somebody who may be the same person.
             keys |= {key for person in people if person.key in keys for key in person.may_be}
             only = [person for person in people if keys & {person.key, *person.may_be}]
         else:
             outbox.keep_only([one.service.url for one in settings.columns if not one.is_gone])
-        self._basis = None  # If an error stops this round, the next one does everything.
+        self._class_inputs = None  # If an error stops this round, the next one does everything.
         if only != []:
             self._extended -= {person.key for person in only or people}
             for column in (one for one in settings.columns if not one.is_gone):
-                self._plan(book, settings, version.course, column, released, only)
-        self._basis, self._receipt = basis, receipt
+                self._update_column(book, settings, version.course, column, released, only)
+        self._class_inputs, self._receipt = class_inputs, receipt
         self._decision = max(decisions, default=self._decision)
 
-    def _plan(
+    def _update_column(
         self,
         book: Gradebook,
         settings: Settings,
@@ -240,23 +248,23 @@ class _Planner:
         assert settings.course
         url, outbox, class_list = column.service.url, Outbox(book), self._site.class_list(book)
         assignment = course.find_assignment(column.assignment)
-        obstacle, grades = column_obstacle(settings, course, column), {}
-        if assignment and assignment.name in released and not obstacle:
+        why_not, grades = why_column_unusable(settings, course, column), {}
+        if assignment and assignment.name in released and not why_not:
             grades = released_grades(book, course, class_list.people, assignment, only)
         else:
-            obstacle = obstacle or "The grades are not released."
+            why_not = why_not or "The grades are not released."
         rows = enrolled_rows(book, settings.course.issuer)
         wanted = {person.key for person in only or class_list.people}
         known, is_new_work = outbox.users(url), {}
         with book.writing():
             for user, row in rows.items():
                 person = class_list.person_of.get(row)
-                if person and person.key in wanted and (user in known or not obstacle):
-                    if not (grade := grades.get(person.key)) and not obstacle:
+                if person and person.key in wanted and (user in known or not why_not):
+                    if not (grade := grades.get(person.key)) and not why_not:
                         self._extended.add(person.key)
                     with outbox.changing(url, user) as entry:
                         entry.row, old = row, entry.last
-                        entry.want(*((None, obstacle) if obstacle else _score_for(grade)))
+                        entry.want(*((None, why_not) if why_not else _score_for(grade)))
                         if (new := entry.wanted) and new != old:
                             is_new_work[person.key] = not old or old.submitted != new.submitted
             for user in known - rows.keys():
@@ -264,10 +272,12 @@ class _Planner:
                     entry.want(None, "They are no longer in the LMS's course.")
                     entry.is_dismissed = True
             if assignment and is_new_work:
-                _record(book, assignment, [(grades[key], new) for key, new in is_new_work.items()])
+                _record_as_reported(
+                    book, assignment, [(grades[key], new) for key, new in is_new_work.items()]
+                )
 
 
-def column_obstacle(settings: Settings, course: Course, column: Column) -> str:
+def why_column_unusable(settings: Settings, course: Course, column: Column) -> str:
     """Return why a column can get no scores, or "" if it can."""
     if column.is_gone:
         return "The LMS no longer has this column."
@@ -294,13 +304,14 @@ def _score_for(grade: ReleasedGrade | None) -> tuple[Score | None, str]:
     return Score(float(score), grade.out_of, comment, submitted or ""), ""
 
 
-def _record(
+def _record_as_reported(
     book: Gradebook, assignment: Assignment, grades: list[tuple[ReleasedGrade, bool]]
 ) -> None:
-    """Record scores that go to the LMS as reported, so that `regrade` lists changes to them.
+    """Record the scores that go to the LMS as reported, so that `regrade` lists changes to them.
 
-    Each grade comes with whether it is for new work. If it is not, a recorded final score is left
-    alone, because the command that is changing it has yet to list that change.
+    Each grade comes with a flag that says whether it is for new work. If it is not, a final score
+    that is already recorded is kept, so that the command which changed it can still list the
+    change.
     """
     rows = rows_of(grade.scores.person for grade, _ in grades)
     reported = book.reported(rows)
@@ -318,7 +329,7 @@ def _released_assignments(book: Gradebook, course: Course) -> set[str]:
 
 
 def syncing_in_background(sync: LmsSync) -> AbstractContextManager[None]:
-    """Run `sync` until the block ends. A call that is then under way is repeated at the restart."""
+    """Run `sync` until the block ends. An unfinished call is repeated at the next start."""
 
     def run(stop: threading.Event) -> None:
         while not stop.is_set():

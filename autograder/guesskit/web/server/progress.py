@@ -23,7 +23,7 @@ _FEWEST_ATTEMPTS = 2  # A student is stuck after failing this many in a row.
 
 @dataclass(frozen=True)
 class Failure:
-    """This says how one exercise fails. Students who fail alike have equal ones."""
+    """This says how one exercise fails. It is equal for students who fail in the same way."""
 
     stage: str
     exercise: str
@@ -33,7 +33,7 @@ class Failure:
 
 @dataclass(frozen=True)
 class PublicSummary:
-    """This holds the little that the live page needs of a public result."""
+    """This holds the parts of a public result that the live page needs."""
 
     has_work: bool
     passed: int
@@ -45,7 +45,7 @@ SummaryReader = Callable[[int], PublicSummary | None]  # It is given a receipt's
 
 
 class PublicSummaries:
-    """This reads each public result once, because a result is large and its verdicts stay."""
+    """This caches summaries, since a public result is slow to read and its verdicts stay."""
 
     def __init__(self) -> None:
         self._known: dict[int, PublicSummary] = {}
@@ -56,7 +56,7 @@ class PublicSummaries:
             results = [(one.stage, result) for one in public.stages for result in one.results]
             failing = (pair for pair in results if pair[1].status in ("failed", "error", "timeout"))
             failures = {result.name: _failure(stage, result) for stage, result in failing}
-            # A public run lends no helper, so one wrong helper also fails all that uses it.
+            # A public run lends no helper, so a wrong helper also fails the exercises that use it.
             exercises = (one for stage in course.graded_stages for one in stage.exercises)
             users = {one.name for one in exercises if not failures.keys().isdisjoint(one.uses)}
             failures = {name: one for name, one in failures.items() if name not in users}
@@ -77,12 +77,12 @@ def _failure(stage: str, result: ExerciseResult) -> Failure:
 
 @dataclass(frozen=True)
 class Streak:
-    """A student's latest attempts all fail one exercise."""
+    """This is a run of a student's latest attempts, which all fail the same exercise."""
 
     student: StudentView
-    failure: Failure  # in the last of them
+    failure: Failure  # how it fails in the last attempt
     attempts: int
-    since: datetime  # when the first of them was handed in
+    since: datetime  # when the first of these attempts was handed in
 
 
 class StudentProgress:
@@ -184,7 +184,10 @@ class AssignmentProgress:
 
     @cached_property
     def stuck(self) -> list[tuple[Failure, list[Streak]]]:
-        """Return what students are stuck on, the commonest first, each with the longest first."""
+        """Return each failure with the students who are stuck on it, the commonest failure first.
+
+        The student who has been stuck for the most attempts comes first in each list.
+        """
         found = defaultdict(list)
         streaks = (streak for one in self.groups["stuck"] for streak in one.streaks)
         for streak in sorted(streaks, key=lambda one: (-one.attempts, one.since)):

@@ -7,7 +7,7 @@ from collections import defaultdict, deque
 
 
 class RateLimit:
-    """This allows each key `most` uses in any stretch of that many `seconds`."""
+    """This allows each key at most `most` uses within any period of `seconds` seconds."""
 
     def __init__(self, most: int, seconds: float) -> None:
         self.most, self._seconds, self._lock = most, seconds, threading.Lock()

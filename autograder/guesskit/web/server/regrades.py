@@ -81,9 +81,9 @@ def _refuse_too_many(sent: list[RegradeRequest]) -> None:
 
 
 def _team_rows(visitor: Visitor, scorer: Scorer, stage: str) -> list[int]:
-    """Return a row of the visitor's, and then those of the others who are graded on their work.
+    """Return the visitor's row, and then the rows of the others who are graded on the same work.
 
-    Somebody on the receipt may have changed teams since, or had that work taken out.
+    Somebody on the receipt may have changed teams since, or had that work withdrawn.
     """
     person, graded = visitor.person, scorer.score(visitor.person).graded(stage)
     book, class_list = visitor.book, visitor.class_list

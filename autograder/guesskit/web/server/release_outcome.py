@@ -30,7 +30,7 @@ class Outcome:
 
 
 def release_outcomes(book: Gradebook, course: Course, assignment: Assignment) -> list[Outcome]:
-    """Sort the class by what the release means for them, whether or not it has been made."""
+    """Group the class by what the release means for them. This also works before the release."""
     people = book.people()
     grades = released_grades(book, course, people, assignment, as_if_closed=True)
     outcomes = {state: Outcome(state, *words, []) for state, words in _EFFECTS.items()}

@@ -49,7 +49,8 @@ def released_grades(
     wanted = people if only is None else only
     has_roster = any(person.rosters for person in people)
     placed = {p.key for p in people if (p.rosters if has_roster else not p.doubt)}
-    # The work of these others may turn out to be a wanted person's, which holds their grade.
+    # An unidentified sender may turn out to be a wanted person, and that holds the person's grade.
+    # So those senders are scored too.
     keys = {key for p in wanted for key in (p.key, *p.may_be)}
     concerned = [p for p in people if p.key in keys or p.key not in placed or keys & {*p.may_be}]
     records = book.records(None if only is None else rows_of(concerned))
@@ -101,7 +102,7 @@ def _time_of_hand_in(scorer: Scorer, scores: StudentScores, parts: list[str]) ->
 
 
 def free_days_left(visitor: Visitor) -> int | None:
-    """Return how many free late days a student has left, or None if the course has no use for any.
+    """Return how many free late days a student has left, or None if the course gives none.
 
     Until an assignment is released, its last attempt is taken to count, even if the best one does.
     So the number depends on no hidden result, and it may rise at the release.

@@ -46,7 +46,7 @@ class ServeOptions:
     new_links: bool = False
     workers: int | None = None
     queue: str | None = field(default=None, repr=False)
-    prints_links: bool = False  # The markers' links are printed even if no terminal gets them.
+    prints_links: bool = False  # Print the markers' links even if the output is no terminal.
 
 
 def serve(
@@ -59,7 +59,7 @@ def serve(
     insist_on_containment((str(watcher.folder), str(folder.resolve())))
     path = options.roster
     roster = read_roster(path, LMSS, encoding=options.encoding) if path else None
-    with _only_server(folder):
+    with _lock_folder(folder):
         site = open_site(
             folder, watcher, roster, options.markers, options.hide_names, options.new_links
         )
@@ -94,7 +94,7 @@ def serve(
             )
 
 
-def _only_server(folder: Path) -> AbstractContextManager[object]:
+def _lock_folder(folder: Path) -> AbstractContextManager[object]:
     """Take the folder's lock, so that no second server grades the same hand-ins."""
     try:
         return FileLock(folder / ".server.lock").acquire(timeout=0)

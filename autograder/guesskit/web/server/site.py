@@ -1,4 +1,4 @@
-"""Hold what lasts while the course server runs, and tell each request who is asking."""
+"""Hold the state that the server's requests share, and identify the student in each request."""
 
 import logging
 import threading
@@ -67,10 +67,12 @@ class ClassList:
 
 @dataclass
 class CourseSite:
+    """This is the state of one running course server."""
+
     marking: MarkingSite
     watcher: CourseWatcher
     hand_in_rate: RateLimit = field(default_factory=lambda: RateLimit(12, 60))
-    question_rate: RateLimit = field(default_factory=lambda: RateLimit(30, 60))
+    which_assignment_rate: RateLimit = field(default_factory=lambda: RateLimit(30, 60))
     # Each student may store 500 MB in a day, so that nobody can fill the disk.
     hand_in_volume: RateLimit = field(default_factory=lambda: RateLimit(5000, 86400))
     wake_up: threading.Event = field(default_factory=threading.Event)  # It is set by a hand-in.
@@ -97,7 +99,7 @@ class CourseSite:
             known = self._class_list = ClassList(book)
         return known
 
-    def link_new_students(self, book: Gradebook) -> None:
+    def update_links_file(self, book: Gradebook) -> None:
         """Write links.csv again if the class has changed, so that a new student has a link."""
         if (class_list := self.class_list(book)) is not self._linked:
             try:
@@ -120,7 +122,11 @@ class Visitor:
 
     @property
     def row(self) -> int:
-        """Return the row to store their work under. It stays theirs if two people are separated."""
+        """Return the row under which to store their work.
+
+        Their link's row is used, so the work stays theirs if they were joined to somebody by
+        mistake.
+        """
         return self.link_row or self.person.rows[0]
 
     def team(self, assignment: Assignment) -> Team:

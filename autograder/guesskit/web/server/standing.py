@@ -29,6 +29,8 @@ _TOO_LATE = (
 
 @dataclass(frozen=True)
 class Standing:
+    """This holds one student's deadline, attempts and right to hand in, for one assignment."""
+
     assignment: Assignment
     deadline: Deadline
     receipts: list[Receipt]  # The oldest is first.

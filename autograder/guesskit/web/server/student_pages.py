@@ -190,8 +190,11 @@ def sign_out() -> Response:
 
 
 @open_routes.after_app_request
-def _guide_lost_students(response: Response) -> Response:
-    """Replace the markers' refusal of `/`, or of a wrong address under /student, with some help."""
+def _replace_markers_refusal(response: Response) -> Response:
+    """Show students how to sign in at `/`, or at a wrong address under /student.
+
+    Those addresses belong to no student's route, so the markers' guard has refused the request.
+    """
     is_wrong = request.path.startswith("/student/") and not request.url_rule
     is_refused = request.method == "GET" and response.status_code == 401
     if not (is_refused and (is_wrong or request.path == "/")):
@@ -255,7 +258,7 @@ def _refused(page: Response, refusal: Refusal) -> Response:
 
 
 def _attachment(file: IO[bytes], name: str) -> Response:
-    """Send a file to be saved. It has no date or tag, which would change with a hidden check."""
+    """Send a file as a download, with no date or ETag. Those could reveal an edit to a check."""
     size = file.seek(0, io.SEEK_END)
     file.seek(0)
     response = send_file(file, "application/octet-stream", True, name, conditional=False)

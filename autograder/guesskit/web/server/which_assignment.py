@@ -24,8 +24,10 @@ from guesskit.intake.limits import MB
 from guesskit.intake.stages import stages_named_like
 
 _MOST_FILES, _MOST_CHARACTERS = 30, 100_000
-_MOST_VALUES = 200_000  # in a notebook's JSON, where each takes far more memory than its text
-_MOST_SECONDS = 2.0  # of processor time. A short file of syntax errors may take minutes.
+# A notebook's JSON may have this many values. Each needs far more memory than its text.
+_MOST_VALUES = 200_000
+# This limits the processor time, since a short file of syntax errors may take minutes to read.
+_MOST_SECONDS = 2.0
 _MOST_ZIPS, _MOST_ZIPPED_BYTES = 2, 5 * MB
 _NOT_PYTHON = re.compile(rb"%PDF|PK|(\xef\xbb\xbf|\s)*+[<{]")
 _ZIP_ENTRY = b"PK\x01\x02"
@@ -35,10 +37,10 @@ _DATA = (".csv", ".tsv", ".png", ".jpg", ".jpeg", ".gif", ".svg")  # These never
 
 
 @dataclass(frozen=True)
-class Evidence:
+class PossibleStages:
     """This holds the stages that a hand-in may be for."""
 
-    main: list[Stage]  # Some file is for each of these, and does not just repeat or serve it.
+    main: list[Stage]  # Each of these has a file of its own, not one that only repeats its code.
     # The files hold work for these stages and for no others. It is None if that is not certain.
     only: list[Stage] | None = None
 
@@ -47,15 +49,17 @@ def stages_by_name(course: Course, paths: Iterable[str]) -> list[Stage]:
     return [stage for path in paths for stage in stages_named_like(course.graded_stages, path)]
 
 
-def read_evidence(course: Course, files: dict[str, bytes], expected: list[str]) -> Evidence:
+def find_possible_stages(
+    course: Course, files: dict[str, bytes], expected: list[str]
+) -> PossibleStages:
     """Read the files as the grader will. The `expected` stages win a tie."""
     with suppress(_OutOfTime), _time_limit(_MOST_SECONDS):
-        return _read_evidence(course, files, expected)
-    return Evidence([])
+        return _read_stages(course, files, expected)
+    return PossibleStages([])
 
 
 class _OutOfTime(BaseException):
-    """This is no `Exception`, because the code that reads files catches those and goes on."""
+    """Time is up. This is not an `Exception`, because the code that reads files catches those."""
 
 
 @contextmanager
@@ -81,19 +85,20 @@ def _time_limit(seconds: float) -> Iterator[None]:
         sys.settrace(before)
 
 
-def _read_evidence(course: Course, files: dict[str, bytes], expected: list[str]) -> Evidence:
+def _read_stages(course: Course, files: dict[str, bytes], expected: list[str]) -> PossibleStages:
     files = _open_zips(files)
     code = {path: data for path, data in files.items() if path.lower().endswith(_CODE)}
     others = [path for path in files if not path.lower().endswith((*_CODE, *_DATA))]
     size = sum(_characters_to_analyse(*file) for file in code.items())
     if len(code) > _MOST_FILES or size > _MOST_CHARACTERS:
-        return Evidence([])
+        return PossibleStages([])
     named = stages_by_name(course, others)
     has_notebook = any(path.lower().endswith(".ipynb") for path in code)
-    if code and others and not has_notebook:  # The scripts may only serve work in another format.
-        return Evidence([])
+    # The scripts may be only helpers for work that is in another format.
+    if code and others and not has_notebook:
+        return PossibleStages([])
     if not code:
-        return Evidence(named)
+        return PossibleStages(named)
     uploads = [
         Upload(File(f"files/{path}", partial(bytes, data), len(data)), "files", "", path)
         for path, data in code.items()
@@ -102,14 +107,14 @@ def _read_evidence(course: Course, files: dict[str, bytes], expected: list[str])
     imported = {stage for file in programs for stage in file.work.parts.values()}
     shown = [_main_stages(course, file) for file in programs]
     shown += [stages_named_like(course.graded_stages, f.path) or None for f in unread]
-    if None in shown:  # The other files may be only what this one uses.
-        return Evidence([])
+    if None in shown:  # One file's stage is unknown, and the others may be only its helpers.
+        return PossibleStages([])
     main = [stage for stages in shown for stage in stages or () if stage.name not in imported]
     if others or unread or any(file.clues.needs_facts for file in programs):
-        return Evidence(main + named)
+        return PossibleStages(main + named)
     found = [one for file in programs for one in file.clues.named]
     names = [name for one in found for name in (one.stage.name, *one.other_stages)]
-    return Evidence(main, list(map(course.stage, names)))
+    return PossibleStages(main, list(map(course.stage, names)))
 
 
 def _main_stages(course: Course, file: ProgramFile) -> list[Stage] | None:

@@ -131,7 +131,7 @@ def test_the_class_list_comes_in_pages_on_a_button_and_by_itself(open_school, lm
     assert not campus.sync().people()["s200@example.edu"].may_be
     assert "are not sent: Made-up Number5" in campus.page().text("#class")
 
-    for fault, said in [({"members": []}, "no students"), ("<html>", "not LTI's")]:
+    for fault, said in [({"members": []}, "no students"), ("<html>", "not in the form")]:
         lms.before = lambda fault=fault: fault if lms.calls[-1] == "/members" else None
         shown = campus.sync(FETCH_SECONDS).page().text("#class")
         assert "120 students" in shown and said in shown

@@ -1,5 +1,5 @@
 "use strict";
-// Refresh a page whose `main` has `data-live`. Only what differs is changed, so the focus and the scroll stay.
+// Refresh a page whose `main` has `data-live`. Only what differs is changed, which keeps the focus and the scroll position.
 
 const LIVE_SECONDS = 5;
 const SET_BY_THE_BROWSER = ["open", "tabindex"];
@@ -18,9 +18,9 @@ function patch(old, fresh) {
   const spare = new Map();
   for (const child of old.childNodes) spare.set(keyOf(child), spare.get(keyOf(child)) ?? []).get(keyOf(child)).push(child);
   const children = [...fresh.childNodes].map((child) => {
-    const twin = spare.get(keyOf(child))?.shift();
-    if (twin) patch(twin, child);
-    return twin ?? child;
+    const match = spare.get(keyOf(child))?.shift();
+    if (match) patch(match, child);
+    return match ?? child;
   });
   for (const child of [...spare.values()].flat()) child.remove();
   children.forEach((child, index) => old.childNodes[index] === child || old.insertBefore(child, old.childNodes[index]));
@@ -36,8 +36,8 @@ async function refreshLive() {
   const focused = document.activeElement;
   patch(page, fresh);
   if (focused === document.activeElement) return;
-  const twin = [...page.querySelectorAll("main a")].find((link) => link.href === focused.href);
-  (focused.isConnected ? focused : (twin ?? $("main"))).focus({ preventScroll: true });
+  const match = [...page.querySelectorAll("main a")].find((link) => link.href === focused.href);
+  (focused.isConnected ? focused : (match ?? $("main"))).focus({ preventScroll: true });
 }
 
 // If the server does not answer, `reportPresence` says so.

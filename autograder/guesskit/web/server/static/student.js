@@ -53,7 +53,7 @@ function setUpDrop(form) {
   };
   if (input.files.length) input.onchange(); // They were chosen before this script ran.
 
-  // The whole page takes the drop, or a near miss would open the file in place of the page.
+  // The whole page accepts a drop. Otherwise a drop beside the form would open the file in place of the page.
   addEventListener("dragover", (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
@@ -110,7 +110,7 @@ function setUpDrop(form) {
   };
 }
 
-// Make `old` like `fresh`. What is in both stays in place, with its folds, its focus and its slider.
+// Update `old` to match `fresh`. An element that is in both is kept, so an open card, the focus and a slider stay as they are.
 function merge(old, fresh) {
   const isHolder = (one) => one.matches(".gk, details.gk-card, .gk-body");
   const key = (one) => (one.matches("details") ? one.firstElementChild.textContent : isHolder(one) ? one.className : one.outerHTML);
