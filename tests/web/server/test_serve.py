@@ -23,7 +23,7 @@ def test_a_server_grades_a_hand_in_and_keeps_its_links_private(tmp_path):
     assert server.url.startswith("http://127.0.0.1:")
     [result] = json.loads((server.out / "results.json").read_text())["submissions"]
     assert (result["student"], result["score"]) == ("s1", 2)
-    for name in ("links.csv", "markers.csv", "gradebook.sqlite"):
+    for name in (".", "links.csv", "markers.csv", "gradebook.sqlite"):
         assert (server.out / name).stat().st_mode & 0o077 == 0
     assert "token" not in server.log.read_text()
     assert "Traceback" not in server.log.read_text()

@@ -8,9 +8,11 @@ import pytest
 
 from guesskit._util.errors import GuesskitError
 from guesskit.gradebook.adjustments import Adjustment
+from guesskit.gradebook.people.linking import link_people
 from guesskit.instructor.adjust import open_recorder
 from guesskit.instructor.audit_class import audit_class
 from guesskit.instructor.export_feedback import export_feedback
+from guesskit.instructor.folder import open_folder
 from guesskit.instructor.grade_class import grade
 from guesskit.instructor.reporting import rewrite_reports
 from guesskit.instructor.store_download import add_roster
@@ -111,6 +113,17 @@ def test_the_latest_work_counts_whichever_way_it_came(open_term):
     with zipfile.ZipFile(feedback.path) as archive:
         assert all(name.endswith("_work.py") for name in archive.namelist())
     assert "on the course server" in " ".join(feedback.by_hand)
+
+
+def test_a_student_keeps_the_id_of_their_first_work(open_term):
+    term = open_term()
+    term.hand_in("ana", 5)
+    term.regrade()
+    term.grade({f"{who}_9_work.py": work(1, 5) for who in ("sampleana_101", "examplebo_102")})
+    term.hand_in("bo", 4)
+    with open_folder(term.out) as book:
+        keys = {person.name: person.key for person in link_people(book)}
+    assert (keys["Ana Sample"], keys["Bo Example"]) == ("ana", "102")
 
 
 def test_free_days_and_the_total_span_both_ways(open_term):

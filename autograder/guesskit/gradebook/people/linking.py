@@ -55,7 +55,7 @@ def identify_people(
     matcher = Matcher(listings, {row: one for row, one in rows.items() if row not in teams.named})
     matcher.run(decision for decision in made if decision.kind == "identity")
     teams.share_work(matcher.person_of)
-    return _ClassLinker(matcher, teams, made, {one.row for one in hand_ins}).people()
+    return _ClassLinker(matcher, teams, made, [one.row for one in hand_ins]).people()
 
 
 def _age(number: int) -> tuple[bool, int]:
@@ -70,12 +70,13 @@ class _ClassLinker:
     """This builds the stored `Person` records, with a unique key and any doubt for each."""
 
     def __init__(
-        self, matcher: Matcher, teams: Teams, decisions: list[Decision], senders: set[int]
+        self, matcher: Matcher, teams: Teams, decisions: list[Decision], senders: list[int]
     ) -> None:
         self._matcher, self._teams, self._rows = matcher, teams, matcher.rows
-        # These rows have hand-ins or decisions. A roster's row has hand-ins only on the course
-        # server.
-        self._in_use = senders | {row for d in decisions for row in (d.row, d.to)}
+        # These rows have hand-ins or decisions. Only the course server gives a roster's row work.
+        self._in_use = {*senders, *(row for d in decisions for row in (d.row, d.to))}
+        # This has the row of each person's first hand-in.
+        self._first_sent = {matcher.person_of.get(row): row for row in reversed(senders)}
         self._joined = {d.row for d in decisions if d.kind == "identity" and d.details["same"]}
         # This has each person's rows.
         self._known: dict[KnownPerson, dict[int, Student]] = defaultdict(dict)
@@ -106,6 +107,8 @@ class _ClassLinker:
     def _first_row(self, person: KnownPerson) -> tuple[bool, bool, bool, int]:
         """Return a sort key that ends in the row whose id the instructor saw first."""
         listings = {row: self._matcher.listing(row) for row in person.rows}
+        if (sent := self._first_sent.get(person)) and listings[sent].is_roster:
+            return False, False, False, sent  # Their first work came through the course server.
         return min((row < 0, one.is_roster, one.unrecognised, row) for row, one in listings.items())
 
     def _choose_keys(self) -> dict[KnownPerson, Student]:

@@ -11,8 +11,9 @@ from filelock import FileLock, Timeout
 
 from guesskit._util.atomic import write_privately
 from guesskit._util.errors import GuesskitError
-from guesskit._util.words import count_of
+from guesskit._util.words import count_of, join_names
 from guesskit.checking.workers import count_cores
+from guesskit.course.model import Course
 from guesskit.gradebook.people.roster import read_roster
 from guesskit.instructor.folder import choose_course, open_folder
 from guesskit.integrations.systems import LMSS
@@ -25,6 +26,7 @@ from guesskit.web.server.grading import choose_queue, grading_in_background
 from guesskit.web.server.links import LINKS_FILE, write_links
 from guesskit.web.server.lti_sync import syncing_in_background
 from guesskit.web.server.site import CourseSite
+from guesskit.web.server.standing import is_open
 from guesskit.web.serving import listen, marker_links, serve_until_stopped
 
 MARKERS_FILE = "markers.csv"
@@ -77,6 +79,7 @@ def serve(
         lines = [
             *(roster.notes if roster else ()),
             f"Serving {site.course.settings.title} at {address.url}",
+            _say_what_is_open(site.course),
             *(f"{marker}: {link}" for marker, link in markers if prints_links),
             *prepare(site),
             f"Your link is in {folder / MARKERS_FILE}. Keep it private: it opens every grade.",
@@ -94,9 +97,17 @@ def serve(
             )
 
 
+def _say_what_is_open(course: Course) -> str:
+    if not (names := [one.name for one in course.assignments if is_open(course, one)]):
+        return "No assignment is open to students yet."
+    listed = join_names(names, code=True)
+    return f"Students can see {listed}. To hide one until its week, set its `opens` in course.yaml."
+
+
 def _lock_folder(folder: Path) -> AbstractContextManager[object]:
-    """Take the folder's lock, so that no second server grades the same hand-ins."""
+    """Make the folder and take its lock, so that no second server grades the same hand-ins."""
     try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # The reports in it have grades.
         return FileLock(folder / ".server.lock").acquire(timeout=0)
     except Timeout:
         raise GuesskitError(f"Another server is running for {folder}. Stop it first.") from None
