@@ -10,7 +10,7 @@ from guesskit.instructor.history import history
 from guesskit.instructor.store_download import add_roster
 from guesskit.web.marking import app as marking_app
 from guesskit.web.server import regrades
-from guesskit.web.server.hand_in import Refusal
+from guesskit.web.server.refusals import Refusal
 from guesskit.web.server.site import Visitor
 from web.marking.marker import Marker
 from web.server.reader import Reader, release

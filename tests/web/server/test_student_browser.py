@@ -8,7 +8,7 @@ from werkzeug.serving import make_server
 
 from guesskit.instructor.folder import open_folder
 from guesskit.web.jobs.messages import PACK_KINDS
-from guesskit.web.server.hand_in import MOST_BYTES
+from guesskit.web.server.refusals import MOST_BYTES
 from web.marking.test_in_a_browser import axe  # noqa: F401
 from web.server.reader import hand_in_earlier, release
 from web.server.running import wait_for

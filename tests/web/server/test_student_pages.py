@@ -18,8 +18,8 @@ from guesskit.instructor.folder import open_folder
 from guesskit.instructor.grade_class import grade
 from guesskit.reports.html.pages import feedback_path
 from guesskit.web.marking.access import FILE_POLICY
-from guesskit.web.server.hand_in import MOST_BYTES
 from guesskit.web.server.links import revoke
+from guesskit.web.server.refusals import MOST_BYTES
 from web.marking.marker import ORIGIN
 from web.server.reader import Reader, hand_in_earlier, release
 from web.server.school import BUGGY, RIGHT, SETTINGS, SLY, School, sums_notebook

@@ -4,7 +4,6 @@ A request has the link's token in its `Authorization` header, and cookies are ig
 for other sites to call these routes, which a notebook on the browser site needs to do.
 """
 
-import logging
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
@@ -12,7 +11,6 @@ from typing import Any
 from flask import Blueprint, Response, request
 from flask.typing import ResponseReturnValue
 from pydantic import Base64Bytes, BaseModel, ValidationError
-from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from guesskit._util.words import count_of
 from guesskit.course.data_files import hand_in_files
@@ -22,24 +20,20 @@ from guesskit.reports.plain_text import stage_text
 from guesskit.web.marking.access import Gate
 from guesskit.web.server.assignment_view import AssignmentView
 from guesskit.web.server.attempts import AttemptView, own_receipt, view_attempt
-from guesskit.web.server.hand_in import (
+from guesskit.web.server.hand_in import accept, which_assignment
+from guesskit.web.server.refusals import (
+    BAD_LINK,
     MOST_BYTES,
     MOST_FILES,
-    TOO_LARGE,
     TOO_MANY,
     Refusal,
-    accept,
-    which_assignment,
+    as_refusal,
 )
 from guesskit.web.server.site import sign_in, visitor
 from guesskit.web.server.standing import is_open
 
 routes = Blueprint("api", __name__, url_prefix="/api")
 
-BAD_LINK = (
-    "This link is not valid. Check that you have copied all of it. If you have, it may have been "
-    "replaced: ask your instructor for yours."
-)
 _FOR_OTHER_SITES = {
     "Access-Control-Allow-Origin": "*",
     "Access-Control-Allow-Headers": "Authorization, Content-Type",
@@ -178,17 +172,3 @@ def _refuse(error: Exception) -> ResponseReturnValue:
     refusal = as_refusal(error)
     headers = {"Retry-After": str(refusal.wait)} if refusal.wait else {}
     return {"error": str(refusal)}, refusal.status, headers
-
-
-def as_refusal(error: Exception) -> Refusal:
-    """Return what a student may be told of an error. Other messages may quote the course."""
-    if isinstance(error, Refusal):
-        return error
-    if isinstance(error, RequestEntityTooLarge):
-        if (request.max_content_length or 0) < MOST_BYTES:
-            return Refusal("That is more text than this form can take.", 413)
-        return Refusal(TOO_LARGE if (request.content_length or 0) > MOST_BYTES else TOO_MANY, 413)
-    if isinstance(error, HTTPException):
-        return Refusal(f"{error.name}. {error.description}", error.code or 400)
-    logging.error("A student's request for %s failed.", request.endpoint, exc_info=error)
-    return Refusal("The server has a problem. Try again, and then tell your instructor.", 503)

@@ -16,7 +16,7 @@ from guesskit.reports.wording import Tone, tone
 from guesskit.results.records import ExerciseResult
 from guesskit.results.repairs import visible_repair
 from guesskit.web.jobs.messages import LINE, PUBLIC
-from guesskit.web.server.hand_in import Refusal
+from guesskit.web.server.refusals import Refusal
 from guesskit.web.server.site import Visitor
 from guesskit.web.server.standing import Standing, standing_of
 

@@ -16,8 +16,9 @@ from guesskit.instructor.folder import open_folder
 from guesskit.instructor.sample_class import SampleWork
 from guesskit.sandbox.guards import insist_on_containment
 from guesskit.web.server import regrades
-from guesskit.web.server.hand_in import Refusal, accept
+from guesskit.web.server.hand_in import accept
 from guesskit.web.server.links import current_links
+from guesskit.web.server.refusals import Refusal
 from guesskit.web.server.run import ServeOptions, serve
 from guesskit.web.server.site import CourseSite, Visitor
 from guesskit.web.server.standing import is_open

@@ -30,27 +30,14 @@ from guesskit.intake.layouts import Upload
 from guesskit.intake.limits import MB
 from guesskit.web.jobs.messages import FIRST_KINDS
 from guesskit.web.server.links import holds_link
+from guesskit.web.server.refusals import MOST_BYTES, MOST_FILES, TOO_LARGE, TOO_MANY, Refusal
 from guesskit.web.server.site import Visitor
 from guesskit.web.server.standing import Standing, is_open, standing_of
 from guesskit.web.server.which_assignment import find_possible_stages, stages_by_name
 
-MOST_BYTES, MOST_FILES = 20 * MB, 200  # in one hand-in
-TOO_LARGE = (
-    f"A hand-in may have at most {MOST_BYTES // MB} MB. "
-    "Clearing a notebook's outputs makes it smaller."
-)
-TOO_MANY = f"A hand-in may have at most {MOST_FILES} files."
 _LONGEST_PATH = 250
 _NONE_OPEN = "No assignment is open yet."
 _SERVER = "course server"  # Reports show this where they would name a download.
-
-
-class Refusal(Exception):
-    """Something that a student asked for is refused. The message is for that student."""
-
-    def __init__(self, message: str, status: int = 400, wait: int = 0) -> None:
-        super().__init__(message)
-        self.status, self.wait = status, wait  # `wait` is the number of seconds until it may work.
 
 
 def accept(

@@ -17,7 +17,7 @@ from guesskit._util.errors import GuesskitError
 from guesskit.course.model import Assignment, Course, Stage
 from guesskit.web.jobs.course_versions import CourseVersion, start_module
 from guesskit.web.jobs.releases import find_or_build_release, locate_release
-from guesskit.web.server.hand_in import Refusal
+from guesskit.web.server.refusals import Refusal
 
 _RETRY_SECONDS = 60  # A build that has failed is not tried again for this long.
 _FAILED = "These lessons could not be prepared. Tell your instructor."

@@ -16,7 +16,8 @@ from guesskit.gradebook.regrade_requests import (
 from guesskit.gradebook.scoring.scores import Scorer
 from guesskit.gradebook.storage.records import Person
 from guesskit.gradebook.storage.store import now
-from guesskit.web.server.hand_in import Refusal, refuse_link
+from guesskit.web.server.hand_in import refuse_link
+from guesskit.web.server.refusals import Refusal
 from guesskit.web.server.site import Visitor
 from guesskit.web.server.standing import is_open, is_released
 

@@ -42,7 +42,6 @@ from guesskit.web.marking.access import (
     remember_token,
 )
 from guesskit.web.server import regrades
-from guesskit.web.server.api import BAD_LINK, as_refusal
 from guesskit.web.server.assignment_view import AssignmentView
 from guesskit.web.server.attempts import (
     own_receipt,
@@ -50,9 +49,17 @@ from guesskit.web.server.attempts import (
     state_of,
     view_attempt,
 )
-from guesskit.web.server.hand_in import MOST_BYTES, MOST_FILES, TOO_LARGE, Refusal, accept
+from guesskit.web.server.hand_in import accept
 from guesskit.web.server.lesson_files import LessonFiles, colab_path
 from guesskit.web.server.links import link_for
+from guesskit.web.server.refusals import (
+    BAD_LINK,
+    MOST_BYTES,
+    MOST_FILES,
+    TOO_LARGE,
+    Refusal,
+    as_refusal,
+)
 from guesskit.web.server.released import free_days_left
 from guesskit.web.server.site import CourseSite, sign_in, site, student_cookie, visitor
 from guesskit.web.server.standing import is_open
