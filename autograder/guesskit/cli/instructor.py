@@ -49,9 +49,7 @@ def demo(
         "guesskit-demo"
     ),
     repairs: RepairsOption = True,
-    serve: Annotated[
-        bool, flag("--serve", "Run the course server on the class, with a student's side too.")
-    ] = False,
+    serve: Annotated[bool, flag("--serve", "Run the course server on the made-up class.")] = False,
     open_browser: OpenOption = True,
     port: PortOption = None,
     course: CourseOption = None,
