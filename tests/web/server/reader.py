@@ -7,7 +7,7 @@ from bs4 import BeautifulSoup
 
 from guesskit.instructor.adjust import open_recorder
 from guesskit.instructor.closing import close, reopen
-from guesskit.web.server.hand_in import accept
+from guesskit.web.server.hand_ins.hand_in import accept
 from guesskit.web.server.site import sign_in, visitor
 from web.marking.marker import ORIGIN
 from web.server.running import wait_for

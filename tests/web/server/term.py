@@ -17,7 +17,7 @@ from guesskit.instructor import result_cache
 from guesskit.instructor.adjust import open_recorder
 from guesskit.instructor.closing import close
 from guesskit.instructor.folder import open_folder
-from guesskit.web.server import hand_in
+from guesskit.web.server.hand_ins import hand_in
 from guesskit.web.server.released import free_days_left, released_grades
 from guesskit.web.server.site import Visitor
 from instructor import weeks

@@ -8,7 +8,7 @@ import pytest
 
 from guesskit.results.records import Doubt, ExerciseResult
 from guesskit.web.jobs.messages import GRADE, PUBLIC, READ, Reply
-from guesskit.web.jobs.steps import ReceiptJobs
+from guesskit.web.jobs.receipt_jobs import ReceiptJobs
 from web.server.school import BUGGY, RIGHT, SLY, write_course
 from web.server.simulated import code_of, simulation  # noqa: F401
 

@@ -16,7 +16,7 @@ import pytest
 from commands import adjust
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.web.jobs.messages import PACK_KINDS
-from guesskit.web.server import hand_in
+from guesskit.web.server.hand_ins import hand_in
 from guesskit.web.server.rates import RateLimit
 from web.marking.marker import ORIGIN
 from web.server.reader import Reader, release, uploads

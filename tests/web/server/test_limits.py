@@ -13,7 +13,7 @@ from guesskit.instructor.adjust import open_recorder
 from guesskit.instructor.closing import run_close
 from guesskit.instructor.folder import open_folder
 from guesskit.web.jobs.messages import PACK_KINDS
-from guesskit.web.server.hand_in import accept
+from guesskit.web.server.hand_ins.hand_in import accept
 from guesskit.web.server.refusals import MOST_BYTES, MOST_FILES, Refusal
 from guesskit.web.server.site import Visitor
 from instructor.weeks import due, handed_in, saved, work

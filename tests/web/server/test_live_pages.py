@@ -10,8 +10,8 @@ from guesskit.instructor.folder import open_folder
 from guesskit.results.records import ExerciseResult
 from guesskit.web.jobs.messages import PACK_KINDS
 from guesskit.web.marking.snapshot import anonymous_id
-from guesskit.web.server.progress import PublicSummaries
 from guesskit.web.server.released import released_grades
+from guesskit.web.server.staff.progress import PublicSummaries
 from web.server.school import BUGGY, COUNT, FILES, RIGHT, ROSTER, SLY, sums_notebook
 
 pytestmark = pytest.mark.slow

@@ -9,9 +9,9 @@ from guesskit.instructor.folder import open_folder
 from guesskit.instructor.history import history
 from guesskit.instructor.store_download import add_roster
 from guesskit.web.marking import app as marking_app
-from guesskit.web.server import regrades
 from guesskit.web.server.refusals import Refusal
 from guesskit.web.server.site import Visitor
+from guesskit.web.server.students import regrades
 from web.marking.marker import Marker
 from web.server.reader import Reader, release
 from web.server.school import ROSTER, SLY, sums_notebook

@@ -9,8 +9,8 @@ from course_kit import notebook
 from guesskit.course.data_files import write
 from guesskit.course.load import load_course
 from guesskit.intake import copies
-from guesskit.web.server import which_assignment
-from guesskit.web.server.hand_in import _choose_assignment
+from guesskit.web.server.hand_ins import which_assignment
+from guesskit.web.server.hand_ins.hand_in import _choose_assignment
 from guesskit.web.server.refusals import Refusal
 from instructor.made_up import Notebooks, zipped
 

@@ -16,7 +16,7 @@ from guesskit.instructor.folder import open_folder
 from guesskit.instructor.grade_class import grade
 from guesskit.instructor.reporting import rewrite_reports
 from guesskit.instructor.store_download import add_roster
-from guesskit.web.jobs.steps import ReceiptJobs
+from guesskit.web.jobs.receipt_jobs import ReceiptJobs
 from instructor import made_up, weeks
 from instructor.weeks import handed_in, saved, work
 from integrations.online.canvas_stand_in import Canvas

@@ -41,7 +41,7 @@ from guesskit.web.jobs.messages import (
     lane_for,
 )
 from guesskit.web.jobs.queue import JobQueue
-from guesskit.web.jobs.steps import ReceiptJobs
+from guesskit.web.jobs.receipt_jobs import ReceiptJobs
 
 _PAUSES = (0, 0, 2, 10)  # A job that fails waits this long before each of its further tries.
 _LONGEST_SECONDS = 1800  # A job that runs for longer than this has failed.

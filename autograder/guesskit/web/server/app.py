@@ -21,11 +21,12 @@ from guesskit.web.marking import app as marking_app
 from guesskit.web.marking.access import ANYONE, register_behind, set_up_team
 from guesskit.web.marking.context import MarkingSite
 from guesskit.web.marking.rubrics import import_saved_rubrics
-from guesskit.web.server import api, link_pages, live_pages
-from guesskit.web.server.lti_pages import add_lms_pages
+from guesskit.web.server.hand_ins import api
+from guesskit.web.server.lti.lti_pages import add_lms_pages
 from guesskit.web.server.refusals import MOST_BYTES
 from guesskit.web.server.site import CourseSite
-from guesskit.web.server.student_pages import add_student_pages
+from guesskit.web.server.staff import link_pages, live_pages
+from guesskit.web.server.students.student_pages import add_student_pages
 
 MOST_REQUEST_BYTES = MOST_BYTES * 3 // 2  # A hand-in grows by a third in base64.
 

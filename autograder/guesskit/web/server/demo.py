@@ -15,13 +15,13 @@ from guesskit.instructor.closing import close
 from guesskit.instructor.folder import open_folder
 from guesskit.instructor.sample_class import SampleWork
 from guesskit.sandbox.guards import insist_on_containment
-from guesskit.web.server import regrades
-from guesskit.web.server.hand_in import accept
+from guesskit.web.server.hand_ins.hand_in import accept
+from guesskit.web.server.hand_ins.standing import is_open
 from guesskit.web.server.links import current_links
 from guesskit.web.server.refusals import Refusal
 from guesskit.web.server.run import ServeOptions, serve
 from guesskit.web.server.site import CourseSite, Visitor
-from guesskit.web.server.standing import is_open
+from guesskit.web.server.students import regrades
 
 # This lists each made-up student's attempts. A number picks a mistake, and None is right work.
 _ATTEMPTS: list[list[int | None]] = [

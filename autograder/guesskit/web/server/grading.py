@@ -15,10 +15,10 @@ from guesskit.instructor.folder import open_folder
 from guesskit.web.jobs.credentials import CREDENTIALS_FILE, SQLITE, QueueSettings, read_credentials
 from guesskit.web.jobs.dispatcher import Dispatcher
 from guesskit.web.jobs.queue import JobQueue
-from guesskit.web.jobs.steps import ReceiptJobs
+from guesskit.web.jobs.receipt_jobs import ReceiptJobs
 from guesskit.web.jobs.worker import OwnWorker, WorkerSettings, lanes_for
+from guesskit.web.server.hand_ins.standing import is_open
 from guesskit.web.server.site import CourseSite
-from guesskit.web.server.standing import is_open
 from guesskit.web.serving import in_background
 
 _QUEUE_FILE = ".queue/queue.sqlite"

@@ -15,8 +15,8 @@ from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.export_grades import current_grades, formula_for
 from guesskit.reports.exports.final_grades import FinalGrade, choose_grades
 from guesskit.reports.wording import whole_score_change
+from guesskit.web.server.hand_ins.standing import is_released
 from guesskit.web.server.site import Visitor
-from guesskit.web.server.standing import is_released
 
 
 @dataclass(frozen=True)

@@ -23,10 +23,10 @@ from guesskit.web.jobs.course_versions import CourseWatcher
 from guesskit.web.jobs.credentials import CREDENTIALS_FILE
 from guesskit.web.server.app import MOST_REQUEST_BYTES, create_app, open_site
 from guesskit.web.server.grading import choose_queue, grading_in_background
+from guesskit.web.server.hand_ins.standing import is_open
 from guesskit.web.server.links import LINKS_FILE, write_links
-from guesskit.web.server.lti_sync import syncing_in_background
+from guesskit.web.server.lti.lti_sync import syncing_in_background
 from guesskit.web.server.site import CourseSite
-from guesskit.web.server.standing import is_open
 from guesskit.web.serving import listen, marker_links, serve_until_stopped
 
 MARKERS_FILE = "markers.csv"

@@ -10,7 +10,7 @@ from guesskit.gradebook.people.linking import link_people
 from guesskit.instructor.folder import open_folder
 from guesskit.integrations.lti import members
 from guesskit.web.server.links import revoke
-from guesskit.web.server.lti_sync import FETCH_SECONDS
+from guesskit.web.server.lti.lti_sync import FETCH_SECONDS
 from web.server.lti.campus import Campus, words
 from web.server.lti.stand_in import learner, teacher
 from web.server.school import BUGGY, sums_notebook

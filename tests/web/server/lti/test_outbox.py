@@ -13,7 +13,7 @@ from flask import request
 from commands import run
 from guesskit.integrations.lti import services
 from guesskit.web.server import released
-from guesskit.web.server.lti_sync import FETCH_SECONDS
+from guesskit.web.server.lti.lti_sync import FETCH_SECONDS
 from web.server.lti.campus import Campus
 from web.server.lti.stand_in import learner, teacher
 from web.server.school import FILES, RIGHT, SETTINGS, SLY, School, sums_notebook, write_course

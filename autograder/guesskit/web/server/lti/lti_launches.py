@@ -29,10 +29,10 @@ from guesskit.integrations.lti.settings import Settings, changing_settings, read
 from guesskit.reports.html.templating import environment
 from guesskit.web.marking.access import Gate, remember_token
 from guesskit.web.marking.context import open_book
+from guesskit.web.server.hand_ins.standing import is_open
 from guesskit.web.server.links import token_for_sign_in
 from guesskit.web.server.refusals import as_refusal
 from guesskit.web.server.site import site, student_cookie
-from guesskit.web.server.standing import is_open
 
 routes = Blueprint("lti", __name__, url_prefix="/lti")
 GATE = Gate(lambda: None, allows_other_sites=True)

@@ -16,10 +16,10 @@ from guesskit.gradebook.regrade_requests import (
 from guesskit.gradebook.scoring.scores import Scorer
 from guesskit.gradebook.storage.records import Person
 from guesskit.gradebook.storage.store import now
-from guesskit.web.server.hand_in import refuse_link
+from guesskit.web.server.hand_ins.hand_in import refuse_link
+from guesskit.web.server.hand_ins.standing import is_open, is_released
 from guesskit.web.server.refusals import Refusal
 from guesskit.web.server.site import Visitor
-from guesskit.web.server.standing import is_open, is_released
 
 MOST_CHARACTERS = 2000  # in one request
 _MOST_IN_A_DAY = 20  # One student may send this many requests in any 24 hours.

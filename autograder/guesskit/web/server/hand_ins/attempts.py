@@ -16,9 +16,9 @@ from guesskit.reports.wording import Tone, tone
 from guesskit.results.records import ExerciseResult
 from guesskit.results.repairs import visible_repair
 from guesskit.web.jobs.messages import LINE, PUBLIC
+from guesskit.web.server.hand_ins.standing import Standing, standing_of
 from guesskit.web.server.refusals import Refusal
 from guesskit.web.server.site import Visitor
-from guesskit.web.server.standing import Standing, standing_of
 
 # An attempt is `checking` until it has a public result. It is then `marking` until the search for
 # the lines to change has ended. No person's marking is meant.

@@ -16,11 +16,11 @@ from guesskit.gradebook.storage.records import Person
 from guesskit.instructor.reporting import FeedbackBuilder
 from guesskit.reports.html.pages import StageFeedback
 from guesskit.web.jobs.releases import stages_in_release
-from guesskit.web.server import regrades
-from guesskit.web.server.attempts import AttemptView, view_attempts
+from guesskit.web.server.hand_ins.attempts import AttemptView, view_attempts
+from guesskit.web.server.hand_ins.standing import Standing, has_downloaded_work, standing_of
 from guesskit.web.server.released import ReleasedGrade, released_grades
 from guesskit.web.server.site import Visitor
-from guesskit.web.server.standing import Standing, has_downloaded_work, standing_of
+from guesskit.web.server.students import regrades
 
 
 @dataclass

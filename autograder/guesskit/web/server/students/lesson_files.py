@@ -86,7 +86,8 @@ def colab_path(stage: Stage) -> PurePosixPath:
 
 def _build_for_colab(course: Course, assignment: Assignment, bundle: Path, path: Path) -> None:
     """Build in another process, since drawing pictures and compressing would slow every page."""
-    module, arguments = "guesskit.web.server.colab_lessons", [assignment.name, bundle, path]
+    module = "guesskit.web.server.students.colab_lessons"
+    arguments = assignment.name, bundle, path
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
     with start_module(module, course.folder, *arguments, **pipes, errors="replace") as builder:
         errors = builder.communicate()[1]

@@ -29,11 +29,11 @@ from guesskit.intake.files import File, clean_path, is_clutter
 from guesskit.intake.layouts import Upload
 from guesskit.intake.limits import MB
 from guesskit.web.jobs.messages import FIRST_KINDS
+from guesskit.web.server.hand_ins.standing import Standing, is_open, standing_of
+from guesskit.web.server.hand_ins.which_assignment import find_possible_stages, stages_by_name
 from guesskit.web.server.links import holds_link
 from guesskit.web.server.refusals import MOST_BYTES, MOST_FILES, TOO_LARGE, TOO_MANY, Refusal
 from guesskit.web.server.site import Visitor
-from guesskit.web.server.standing import Standing, is_open, standing_of
-from guesskit.web.server.which_assignment import find_possible_stages, stages_by_name
 
 _LONGEST_PATH = 250
 _NONE_OPEN = "No assignment is open yet."

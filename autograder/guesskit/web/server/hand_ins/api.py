@@ -18,9 +18,9 @@ from guesskit.reports.html.fragments import stage_html
 from guesskit.reports.notebook import marked_line_output
 from guesskit.reports.plain_text import stage_text
 from guesskit.web.marking.access import Gate
-from guesskit.web.server.assignment_view import AssignmentView
-from guesskit.web.server.attempts import AttemptView, own_receipt, view_attempt
-from guesskit.web.server.hand_in import accept, which_assignment
+from guesskit.web.server.hand_ins.attempts import AttemptView, own_receipt, view_attempt
+from guesskit.web.server.hand_ins.hand_in import accept, which_assignment
+from guesskit.web.server.hand_ins.standing import is_open
 from guesskit.web.server.refusals import (
     BAD_LINK,
     MOST_BYTES,
@@ -30,7 +30,7 @@ from guesskit.web.server.refusals import (
     as_refusal,
 )
 from guesskit.web.server.site import sign_in, visitor
-from guesskit.web.server.standing import is_open
+from guesskit.web.server.students.assignment_view import AssignmentView
 
 routes = Blueprint("api", __name__, url_prefix="/api")
 

@@ -41,16 +41,14 @@ from guesskit.web.marking.access import (
     register_behind,
     remember_token,
 )
-from guesskit.web.server import regrades
-from guesskit.web.server.assignment_view import AssignmentView
-from guesskit.web.server.attempts import (
+from guesskit.web.server.hand_ins.attempts import (
     own_receipt,
     receipt_file,
     state_of,
     view_attempt,
 )
-from guesskit.web.server.hand_in import accept
-from guesskit.web.server.lesson_files import LessonFiles, colab_path
+from guesskit.web.server.hand_ins.hand_in import accept
+from guesskit.web.server.hand_ins.standing import is_open
 from guesskit.web.server.links import link_for
 from guesskit.web.server.refusals import (
     BAD_LINK,
@@ -62,7 +60,9 @@ from guesskit.web.server.refusals import (
 )
 from guesskit.web.server.released import free_days_left
 from guesskit.web.server.site import CourseSite, sign_in, site, student_cookie, visitor
-from guesskit.web.server.standing import is_open
+from guesskit.web.server.students import regrades
+from guesskit.web.server.students.assignment_view import AssignmentView
+from guesskit.web.server.students.lesson_files import LessonFiles, colab_path
 
 routes = Blueprint("student", __name__, url_prefix="/student")
 # These routes need no link, since somebody without a valid one must be told what to do.

@@ -15,10 +15,10 @@ from guesskit.gradebook.scoring.deadlines import Deadlines
 from guesskit.web.jobs.messages import GRADE, PUBLIC, READ
 from guesskit.web.marking.anonymize import fold
 from guesskit.web.marking.context import context
-from guesskit.web.server.progress import GROUPS, AssignmentProgress, PublicSummaries
+from guesskit.web.server.hand_ins.standing import opening_time
 from guesskit.web.server.release_outcome import release_outcomes
 from guesskit.web.server.site import site
-from guesskit.web.server.standing import opening_time
+from guesskit.web.server.staff.progress import GROUPS, AssignmentProgress, PublicSummaries
 
 routes = Blueprint("live", __name__)
 _SLOW_SECONDS = 120  # The page says so when a hand-in has waited this long.

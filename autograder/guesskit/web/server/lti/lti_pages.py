@@ -25,8 +25,8 @@ from guesskit.integrations.lti.settings import (
 from guesskit.web.marking.access import register_behind
 from guesskit.web.marking.context import context, open_book
 from guesskit.web.marking.forms import Reply, typed_text
-from guesskit.web.server import lti_launches
-from guesskit.web.server.lti_sync import LmsSync, why_column_unusable
+from guesskit.web.server.lti import lti_launches
+from guesskit.web.server.lti.lti_sync import LmsSync, why_column_unusable
 from guesskit.web.server.site import CourseSite, site
 
 routes = Blueprint("lms", __name__, url_prefix="/lms")

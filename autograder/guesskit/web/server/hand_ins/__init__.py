@@ -1,0 +1,1 @@
+"""Take a student's files, and describe the attempt and its public result to them."""

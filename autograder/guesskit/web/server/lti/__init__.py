@@ -1,0 +1,1 @@
+"""Connect the course server to an LMS. `integrations/lti/` has the protocol itself."""

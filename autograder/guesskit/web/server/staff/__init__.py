@@ -1,0 +1,1 @@
+"""Serve the pages that the course server adds for markers."""

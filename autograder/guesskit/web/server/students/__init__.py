@@ -1,0 +1,1 @@
+"""Serve the pages that a student sees."""
