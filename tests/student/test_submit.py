@@ -231,7 +231,7 @@ class TestCommand:
         save({"renamed.py": DOUBLE})
         status, shown = command(capsys, "submit", ".")
         assert status == 2 and "several assignments: `" in shown
-        for arguments in (["tools.py"], [".", "--stage", "second"], ["renamed.py"]):
+        for arguments in (["tools.py"], [".", "--assignment", "second"], ["renamed.py"]):
             status, shown = command(capsys, "submit", *arguments)
             assert status == 0 and "attempt 2" in shown and "!" not in shown
             assert "✓ size" in shown and "✓ double" in shown
@@ -279,9 +279,9 @@ class TestCommand:
             (["large.zip"], "The largest file is film.mov"),
             (["leaks.ipynb"], "Your link is written in leaks.ipynb"),
             (["sums.ipynb", me.link], "Put `--to` before your link"),
-            (["notes.py"], "--stage NAME"),
-            (["sums.ipynb", "--stage", "sumz"], "Did you mean `sums`?"),
-            (["sums.ipynb", "--stage", "lists"], "This looks like work for Sums"),
+            (["notes.py"], "--assignment NAME"),
+            (["sums.ipynb", "--assignment", "sumz"], "Did you mean `sums`?"),
+            (["sums.ipynb", "--assignment", "lists"], "This looks like work for Sums"),
         ]:
             status, shown = command(capsys, "submit", *arguments, "--to", me.link)
             assert status == 2 and cause in shown and shown.endswith(" Nothing was handed in.\n")
@@ -369,7 +369,7 @@ def test_in_a_script_that_is_late_and_has_few_attempts(me, lessons, capsys):
 def test_a_call_that_is_left_in_a_program_changes_no_grade():
     course = load_course(Path(__file__).parents[2] / "examples/coins")
     program = course.reference_file(course.stage("coins")).read_text(encoding="utf-8")
-    calls = [SUBMIT, "import guesskit\nguesskit.submit('a.txt', stage='coins')"]
+    calls = [SUBMIT, "import guesskit\nguesskit.submit('a.txt', assignment='coins')"]
     graded = grade_all(course, {call: f"{call}\n{program}\n{call}\n" for call in calls}, False)
     found = [(r.status, r.score, r.doubts) for one in graded.values() for r in one.values()]
     assert found == [("passed", 6, [])] * 2
@@ -422,7 +422,7 @@ def test_in_a_kernel(server, me, lessons, monkeypatch, tmp_path):
         saved = {"cells": [{"source": SUBMIT, "outputs": kernel.outputs}]}
         assert read_notebook(json.dumps(saved)).cells[0].passes == ()
 
-        for cell in (f"submit({me.link!r})", f"submit(stage={me.link!r})"):
+        for cell in (f"submit({me.link!r})", f"submit(assignment={me.link!r})"):
             assert "Never write your link" in kernel.run(cell)
             assert me.token not in json.dumps(kernel.outputs)
         save({"second.py": f"{DOUBLE}{SUBMIT}\n"})

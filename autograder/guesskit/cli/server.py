@@ -50,7 +50,7 @@ def serve(
     ] = None,
     course: CourseOption = None,
 ) -> None:
-    """Run a server where students hand in and see their results, and where you mark."""
+    """Run a server that takes hand-ins and grades them at once."""
     from guesskit.web.server import run
 
     options = run.ServeOptions(
@@ -104,7 +104,7 @@ def worker(
         Path | None, option("DIR", "Where to keep built packs. Default: in ~/.cache/guesskit.")
     ] = None,
 ) -> None:
-    """Grade for a server on another machine, which was started with --queue."""
+    """Grade for a server on another machine."""
     from guesskit.web.jobs.worker import run_worker
 
     run_worker(course, credentials, workers, cache)
@@ -115,7 +115,7 @@ def backup(
     folder: ResultsArgument,
     target: Annotated[Path, argument("NEW_DIR", "A new folder for the copy.")],
 ) -> None:
-    """Copy the gradebook, even while a server or a marker is using it."""
+    """Copy the gradebook, even while it is in use."""
     from guesskit.instructor.backup import back_up
 
     back_up(folder, target)

@@ -83,7 +83,7 @@ def submit(
     to: Annotated[
         str, option("LINK", "Your personal link. Default: the remembered one, or you are asked.")
     ] = "",
-    stage: Annotated[str, option("NAME", "The assignment, if the files do not show it.")] = "",
+    assignment: Annotated[str, option("NAME", "Its name, if the files do not show it.")] = "",
     wait: Annotated[bool, flag("--wait/--no-wait", "Wait for the public result.")] = True,
     forget: Annotated[
         bool, flag("--forget", "Forget every link afterwards, as on a shared computer.")
@@ -95,7 +95,7 @@ def submit(
 
     try:
         if files or not forget:
-            submit_files(files or [], to, stage, wait)
+            submit_files(files or [], to, assignment, wait)
     finally:
         if forget:
             forget_links()

@@ -279,11 +279,11 @@ def step_through(function: NameOrFunction = "", /, *arguments: Any, **named: Any
         print(ending)
 
 
-def submit(*files: str | os.PathLike[str], stage: str = "") -> None:
+def submit(*files: str | os.PathLike[str], assignment: str = "") -> None:
     """Hand this work in to your course's server. It always asks first, and never shows your link.
 
     It sends the saved file, the files that it uses, and the assignment's other parts. Name `files`
-    only if they are not found. `stage` says which assignment it is, if the files do not show that.
+    only if they are not found. Name the `assignment` if the files do not show which it is.
     """
     namespace = _callers_namespace()
     # A check that runs the student's code, or a part that imports another, hands nothing in.
@@ -293,7 +293,7 @@ def submit(*files: str | os.PathLike[str], stage: str = "") -> None:
         return
     from guesskit.student.submit.running_work import submit_from
 
-    submit_from(namespace, list(map(str, files)), str(stage))
+    submit_from(namespace, list(map(str, files)), str(assignment))
 
 
 def nbgrader_step() -> str:

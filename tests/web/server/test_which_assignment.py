@@ -9,7 +9,6 @@ from course_kit import notebook
 from guesskit.course.data_files import write
 from guesskit.course.load import load_course
 from guesskit.intake import copies
-from guesskit.web.server.hand_ins import which_assignment
 from guesskit.web.server.hand_ins.hand_in import _choose_assignment
 from guesskit.web.server.refusals import Refusal
 from instructor.made_up import Notebooks, zipped
@@ -114,8 +113,8 @@ def test_a_file_is_not_read_if_it_is_named_right_or_would_be_slow(weeks, monkeyp
 
 
 @pytest.mark.parametrize("line", ["a = (\n", "!ls\n"])
-def test_reading_is_given_up_if_it_takes_long(weeks, monkeypatch, line):
-    """Each of these short files would take minutes."""
-    monkeypatch.setattr(which_assignment, "_MOST_SECONDS", 0.05)
-    files = {"w.py": ONE + line * 15_000}
+def test_a_short_file_that_is_slow_to_read_is_left_to_the_workers(weeks, monkeypatch, line):
+    assert choose(weeks, "", {"w.py": ONE + line}) == "one"
+    monkeypatch.delattr(copies, "read_work")
+    files = {"w.py": ONE + line * 1000}
     assert [choose(weeks, name, files) for name in ("two", "")] == ["two", ASK]

@@ -246,7 +246,7 @@ def _of_one_assignment(
         if len(choices := list(dict.fromkeys(begun))) > 1:
             raise GuesskitError(
                 f"The files are for several assignments: {join_names(choices, code=True)}. Name "
-                'the file, or choose one with `--stage NAME` or `submit(stage="NAME")`.'
+                'the file, or choose one with `--assignment NAME` or `submit(assignment="NAME")`.'
             )
         name = "".join(choices)
     return [one for one in found if names.get(one.path, name) == name], name

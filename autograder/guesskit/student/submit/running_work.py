@@ -27,7 +27,7 @@ from guesskit.student.submit.steps import NOTHING_SENT, Unconfirmed, hand_in
 from guesskit.student.unrun_cells import failed_cell, unrun_warning
 
 
-def submit_from(namespace: Namespace, names: Sequence[str], stage: str) -> None:
+def submit_from(namespace: Namespace, names: Sequence[str], assignment: str) -> None:
     """Hand in the work that has these global variables, with the files that `names` lists.
 
     A failure is shown and not raised, so that it does not stop Run All.
@@ -39,13 +39,13 @@ def submit_from(namespace: Namespace, names: Sequence[str], stage: str) -> None:
         show(textwrap.indent(output.text, " ") if has_cells() else f"{output.text}\n", output.html)
 
     try:
-        if any(map(looks_like_link, [*names, stage])):
+        if any(map(looks_like_link, [*names, assignment])):
             raise GuesskitError(
                 "Never write your link in your work: whoever reads it there could act as you. "
                 "Delete it, save, and run `submit()`, which asks for it."
             )
         paths = [Path(name) for name in names]
-        hand_in(partial(_choose, nearest_pack(), namespace, paths, stage), display)
+        hand_in(partial(_choose, nearest_pack(), namespace, paths, assignment), display)
     except GuesskitError as error:
         title = "There is no receipt" if isinstance(error, Unconfirmed) else NOTHING_SENT
         display(warning_output(title, [printable(str(error))]))

@@ -67,15 +67,15 @@ class PreparedHandIn:
         return self.selection.all_warnings + own
 
 
-def submit_files(paths: Sequence[Path], to: str, stage: str, wait: bool) -> None:
+def submit_files(paths: Sequence[Path], to: str, assignment: str, wait: bool) -> None:
     """Carry out `guesskit submit`. This raises `GuesskitError` unless there is a receipt."""
 
     def choose() -> Selection:
         near = paths[0] if paths[0].is_dir() else paths[0].parent
-        return select(load_pack(pack_folder(near, Path.cwd())), paths, stage)
+        return select(load_pack(pack_folder(near, Path.cwd())), paths, assignment)
 
     try:
-        if any(map(looks_like_link, [*map(str, paths), stage])):
+        if any(map(looks_like_link, [*map(str, paths), assignment])):
             raise GuesskitError("Put `--to` before your link, or leave it out to be asked for it.")
         if not paths:
             raise GuesskitError("Name the file to hand in, as in `guesskit submit lesson.ipynb`.")
@@ -212,8 +212,8 @@ def _plan(selection: Selection, link: Link) -> PreparedHandIn:
         except NoReply:
             raise
         except GuesskitError as error:
-            how = ' Use `--stage NAME` or `submit(stage="NAME")`.' if "Choose" in str(error) else ""
-            raise GuesskitError(f"{error}{how}") from None
+            how = ' Use `--assignment NAME` or `submit(assignment="NAME")`.'
+            raise GuesskitError(f"{error}{how if 'Choose' in str(error) else ''}") from None
     assignment = choices[name]
     selection = selection.with_parts(assignment["parts"])
     files = _read_files(selection, link, course["limits"])

@@ -1,37 +1,34 @@
 """Tell which assignments a hand-in's files are for, as far as that shows without running them.
 
-This runs while the student waits for a receipt, so it reads only a little code, for a short time.
+This runs while the student waits for a receipt, so it reads only a little code.
 """
 
-import inspect
 import json
 import math
 import re
-import sys
-import time
-import traceback
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from types import FrameType
 
+from guesskit._util.parsing import parse
+from guesskit._util.text import decode
 from guesskit.course.model import Course, Stage
 from guesskit.intake.copies import CopyFinder, ProgramFile
 from guesskit.intake.files import File, Unreadable, list_zip, open_zip
 from guesskit.intake.layouts import Upload
 from guesskit.intake.limits import MB
 from guesskit.intake.stages import stages_named_like
+from guesskit.program.syntax import PARSE_ERRORS
 
 _MOST_FILES, _MOST_CHARACTERS = 30, 100_000
 # A notebook's JSON may have this many values. Each needs far more memory than its text.
 _MOST_VALUES = 200_000
 # This limits the processor time, since a short file of syntax errors may take minutes to read.
-_MOST_SECONDS = 2.0
+_LINES_FOR_A_READING = 20  # A cell is reckoned to have a magic or an error in so many lines.
 _MOST_ZIPS, _MOST_ZIPPED_BYTES = 2, 5 * MB
 _NOT_PYTHON = re.compile(rb"%PDF|PK|(\xef\xbb\xbf|\s)*+[<{]")
 _ZIP_ENTRY = b"PK\x01\x02"
-_IMPORTER = "<frozen importlib._bootstrap>"
 _CODE = (".ipynb", ".py")
 _DATA = (".csv", ".tsv", ".png", ".jpg", ".jpeg", ".gif", ".svg")  # These never hold code.
 
@@ -53,39 +50,6 @@ def find_possible_stages(
     course: Course, files: dict[str, bytes], expected: list[str]
 ) -> PossibleStages:
     """Read the files as the grader will. The `expected` stages win a tie."""
-    with suppress(_OutOfTime), _time_limit(_MOST_SECONDS):
-        return _read_stages(course, files, expected)
-    return PossibleStages([])
-
-
-class _OutOfTime(BaseException):
-    """Time is up. This is not an `Exception`, because the code that reads files catches those."""
-
-
-@contextmanager
-def _time_limit(seconds: float) -> Iterator[None]:
-    """Raise `_OutOfTime` in the block once this thread has used that much processor time.
-
-    A signal would reach only the main thread, so the time is checked at each call of a function.
-    """
-    earliest, end, before = time.monotonic() + seconds, time.thread_time() + seconds, sys.gettrace()
-
-    def check(frame: FrameType, *_: object) -> None:
-        if time.monotonic() < earliest or time.thread_time() < end:
-            return
-        # A generator that is being closed would swallow the error, and an import must be finished.
-        files = (one.f_code.co_filename for one, _ in traceback.walk_stack(frame))
-        if not (frame.f_code.co_flags & inspect.CO_GENERATOR or _IMPORTER in files):
-            raise _OutOfTime
-
-    sys.settrace(check)
-    try:
-        yield
-    finally:
-        sys.settrace(before)
-
-
-def _read_stages(course: Course, files: dict[str, bytes], expected: list[str]) -> PossibleStages:
     files = _open_zips(files)
     code = {path: data for path, data in files.items() if path.lower().endswith(_CODE)}
     others = [path for path in files if not path.lower().endswith((*_CODE, *_DATA))]
@@ -149,11 +113,23 @@ def _characters_to_analyse(path: str, data: bytes) -> float:
     A file is read by its content, and a PDF or a damaged notebook may take a minute.
     """
     if not path.lower().endswith(".ipynb"):
-        return math.inf if _NOT_PYTHON.match(data) else len(data)
+        return math.inf if _NOT_PYTHON.match(data) else _cost_of_code(decode(data))
     if data.count(b",") > _MOST_VALUES:
         return math.inf
     try:  # Most of a notebook may be its output, which costs nothing, and its text costs little.
         cells = [(c["cell_type"], "".join(c["source"])) for c in json.loads(data)["cells"]]
     except (ValueError, LookupError, TypeError, RecursionError):
         return math.inf
-    return sum(100 + len(text) / (1 if kind == "code" else 20) for kind, text in cells)
+    if sum(len(text) for kind, text in cells if kind == "code") > _MOST_CHARACTERS:
+        return math.inf
+    costs = (_cost_of_code(text) if kind == "code" else len(text) / 20 for kind, text in cells)
+    return 100 * len(cells) + sum(costs)
+
+
+def _cost_of_code(text: str) -> float:
+    """Return a cell's length, or more if it has magics or errors: each has it read once more."""
+    with suppress(*PARSE_ERRORS):
+        if len(text) <= _MOST_CHARACTERS:
+            parse(text)
+            return len(text)
+    return len(text) * (1 + len(text.splitlines()) / _LINES_FOR_A_READING)
