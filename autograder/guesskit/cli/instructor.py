@@ -270,7 +270,7 @@ def close(
     why: WhyOption = "",
     course: GradedWithOption = None,
 ) -> None:
-    """Close an assignment: feedback shows hidden cases, and a course server releases its grades."""
+    """Show hidden cases in feedback, and release grades on a server."""
     from guesskit.instructor.adjust import open_recorder
     from guesskit.instructor.closing import assignments_meant, run_close
     from guesskit.instructor.reporting import write_reports

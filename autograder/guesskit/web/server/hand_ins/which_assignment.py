@@ -24,8 +24,9 @@ from guesskit.program.syntax import PARSE_ERRORS
 _MOST_FILES, _MOST_CHARACTERS = 30, 100_000
 # A notebook's JSON may have this many values. Each needs far more memory than its text.
 _MOST_VALUES = 200_000
-# This limits the processor time, since a short file of syntax errors may take minutes to read.
-_LINES_FOR_A_READING = 20  # A cell is reckoned to have a magic or an error in so many lines.
+# A cell with magics or errors is parsed again and again, so a short one may take minutes. Its
+# characters are counted once more for every so many of its lines.
+_LINES_PER_COUNT = 20
 _MOST_ZIPS, _MOST_ZIPPED_BYTES = 2, 5 * MB
 _NOT_PYTHON = re.compile(rb"%PDF|PK|(\xef\xbb\xbf|\s)*+[<{]")
 _ZIP_ENTRY = b"PK\x01\x02"
@@ -127,9 +128,9 @@ def _characters_to_analyse(path: str, data: bytes) -> float:
 
 
 def _cost_of_code(text: str) -> float:
-    """Return a cell's length, or more if it has magics or errors: each has it read once more."""
+    """Return a cell's length, or a multiple of it if the cell is not plain, valid Python."""
     with suppress(*PARSE_ERRORS):
         if len(text) <= _MOST_CHARACTERS:
             parse(text)
             return len(text)
-    return len(text) * (1 + len(text.splitlines()) / _LINES_FOR_A_READING)
+    return len(text) * (1 + len(text.splitlines()) / _LINES_PER_COUNT)
