@@ -242,6 +242,7 @@ def test_a_waiting_or_endless_cell_can_be_stopped(lesson):
     shows(notice := lesson.page.locator("body > [role=alert]"), "cannot be interrupted")
     lesson.command("docmanager:new-untitled", type="file", ext=".go")
     sees(notice, False)  # once the cell has ended
+    lesson.run("import glob", "pass")  # A later check() would run this loop from the saved file.
 
 
 def test_check_and_hint_follow_the_cells(lesson):
@@ -253,8 +254,6 @@ def test_check_and_hint_follow_the_cells(lesson):
     shows(lesson.run(cell), re.compile("defines is_valid_guess failed.*line 1", re.S))
     lesson.run("def is_valid_guess(", HUGE)
     shows(lesson.run(cell, calls), re.compile(r"Where to look.*[Ll]ine 2\b", re.S))
-    # The saved game would go on calling this function, and its huge power takes a minute.
-    lesson.run("def is_valid_guess(", HUGE.replace("10**10**10", "100"))
 
     lesson.wait_until_saved()
     lesson.run_unseen(["%reset -f", "from guesskit import *"])

@@ -22,7 +22,9 @@ from commands import run_here
 from course_kit import grade_all, notebook, run_as_cell
 from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
+from guesskit.course.pack import load_pack
 from guesskit.intake.readers import read_notebook
+from guesskit.student import saved_notebook
 from guesskit.student.submit import connection, running_work, steps
 from guesskit.student.submit.links import Link, read_link, recall, remember
 from learner import command, type_in
@@ -428,3 +430,11 @@ def test_in_a_kernel(server, me, lessons, monkeypatch, tmp_path):
         save({"second.py": f"{DOUBLE}{SUBMIT}\n"})
         shown = kernel.run("import second\nfrom guesskit import check\ncheck('double')")
         assert "✓ double" in shown and "hand" not in shown
+
+
+def test_no_game_is_played_to_tell_the_stage_of_a_notebook_with_an_exercise(monkeypatch):
+    monkeypatch.delattr(saved_notebook, "choose_stages_by_grading")
+    pack = load_pack(Path(__file__).parents[2] / "notebooks" / "course_pack")
+    cells = ["def get_hint(guess, previous, secret):\n    return 'Warmer'", "guess = input()"]
+    run_as_cell(cells[0], namespace := {"_ih": ["", *cells]})
+    assert running_work._running_stage(pack, namespace).name == "warmer_colder"

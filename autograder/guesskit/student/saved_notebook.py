@@ -175,11 +175,14 @@ def _work_in_colab(stage: Stage) -> Saved | None:
     return None
 
 
-def notebook_stage(pack: Course, namespace: Namespace, has_cells: bool, grade: Grade) -> Stage:
+def notebook_stage(
+    pack: Course, namespace: Namespace, has_cells: bool, grade: Grade, trusts_names: bool = False
+) -> Stage:
     """Return the stage that a running notebook or script is about.
 
     If its lesson is known, that decides. Otherwise its code does, as in grading, which may call
-    `grade` to try a stage. `has_cells` is false for a script.
+    `grade` to try a stage. `has_cells` is false for a script. With `trusts_names`, a stage is tried
+    only if the code has no exercise's name.
     """
     is_unclear = len(pack.graded_stages) > 1 or needs_layout(pack.graded_stages[0])
     if is_unclear and in_colab() and (page := _cells_on_the_page()):
@@ -201,6 +204,8 @@ def notebook_stage(pack: Course, namespace: Namespace, has_cells: bool, grade: G
     definitions = (s for s in ran.statements if s.kind == "definition")
     gone = {ran.cell_of(s).number for s in definitions if namespace.keys().isdisjoint(s.binds)}
     clues = read_clues(pack, Work([c for c in ran.cells if c.number not in gone]), live=live)
+    if trusts_names and clues.named:
+        return clues.named[0].stage
     facts = {stage.name: recorded_facts(pack, stage) for stage in pack.graded_stages}
     if found := choose_stages_by_grading(clues, facts, grade):
         return found[0].stage

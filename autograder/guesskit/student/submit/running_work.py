@@ -105,7 +105,8 @@ def _choose_in_colab(
 def _running_stage(pack: Course, namespace: Namespace) -> Stage | None:
     with suppress(GuesskitError):
         grade = partial(run_checks, pack, namespace=namespace)
-        return saved_notebook.notebook_stage(pack, namespace, True, grade)
+        # Running the student's code may take a minute, and the deadline may be nearer than that.
+        return saved_notebook.notebook_stage(pack, namespace, True, grade, trusts_names=True)
     return None
 
 
